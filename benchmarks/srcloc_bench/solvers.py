@@ -148,8 +148,6 @@ def _find_solver(text: str, family: Family) -> SolverSpec:
     path = os.path.expanduser(text)  # noqa: PTH111 (pathlib raises on "~x")
     if os.path.isdir(path):  # noqa: PTH112 (and reads "" as ".")
         return _trained_solver(Path(path).resolve(), family)
-    if text in family.trainable_solvers:
-        raise SolverError(f"{text} ships no weights: give the folder that `srcloc train` wrote")
     if text.endswith(".py"):
         raise SolverError(f"{text} names a file alone: add its class, as in {text}:Solver")
     source, _, attribute = text.rpartition(":")

@@ -7,6 +7,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
 from srcloc_agents.seek.walker import Team, Walker
+from srcloc_envs.seek.moves import UNREACHABLE
 from srcloc_envs.seek.observations import Observation
 from srcloc_envs.task import Task
 
@@ -73,7 +74,7 @@ def hilbert_curve(order: int) -> np.ndarray:
 def _follow(walker: Walker, route: deque[np.ndarray]) -> int:
     moves = walker.moves_from(walker.node)
     while route:
-        target = walker.nearest_reachable(route[0])
+        target = walker.nearest(route[0], among=moves != UNREACHABLE)
         direct = np.abs(np.subtract(target, walker.node)).max()
         # The detour is judged only nearby: from afar, every waypoint of a piece has one.
         is_detour = direct <= MAX_DETOUR_MOVES < moves[target] - direct

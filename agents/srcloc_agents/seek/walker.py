@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from srcloc_envs.seek.moves import DIRECTIONS, UNREACHABLE, legal_moves, moves_to
+from srcloc_envs.seek.moves import DIRECTIONS, legal_moves, moves_to
 from srcloc_envs.seek.observations import Observation
 
 Node = tuple[int, int]
@@ -46,8 +46,8 @@ class Walker:
         within = np.square(self.pixel(nodes) - points[:, None]).sum(axis=-1) <= radius_m**2
         return nodes[..., 0], nodes[..., 1], within
 
-    def nearest_reachable(self, point: np.ndarray) -> Node:
-        nodes = np.argwhere(self.moves_from(self.node) != UNREACHABLE)
+    def nearest(self, point: np.ndarray, among: np.ndarray) -> Node:
+        nodes = np.argwhere(among)
         return tuple(nodes[np.square(self.pixel(nodes) - point).sum(axis=1).argmin()])
 
     def options(self) -> tuple[np.ndarray, np.ndarray]:
