@@ -4,7 +4,8 @@ from functools import partial
 
 from srcloc_localizers.msl.learned.solvers import LrmMsl
 
-threshold_127 = partial(LrmMsl, threshold=127.0)
+one_look = partial(LrmMsl, looks=1)
+threshold_100 = partial(LrmMsl, threshold=100.0)
 threshold_150 = partial(LrmMsl, threshold=150.0)
 argmax = partial(LrmMsl, second_stage="argmax")
 centre_of_mass = partial(LrmMsl, second_stage="centre-of-mass")

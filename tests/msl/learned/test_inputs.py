@@ -34,7 +34,7 @@ def test_the_power_fit_finds_a_weaker_source():
 
 
 def test_a_sample_says_nothing_behind_a_wall_or_beyond_its_reach():
-    buildings = np.zeros((41, 150), bool)
+    buildings = np.zeros((41, 170), bool)
     buildings[:, 60:62] = True
     seen = backproject(buildings, np.array([[20, 70]]), np.array([-95.0]))[SEEN] > 0
     assert seen[:, 63:110].all()

@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
+from srcloc_envs import simulate_gain
 from srcloc_envs.errors import SrclocError
 from srcloc_localizers.msl.learned.detectors import cfar_peaks, field_peaks, local_maxima
+from srcloc_localizers.msl.learned.first_stage import without_spikes
 from srcloc_localizers.msl.learned.separation import argmaxes, centres_of_mass, separate
 from srcloc_localizers.msl.learned.targets import FLOOR_DBM, PEAK_DBM, local_radio_map, patch_map
 
@@ -81,3 +83,12 @@ def test_a_bright_alley_in_deep_shadow_is_no_source():
     field_dbm[10, 8], field_dbm[10, 30] = -55, -20
     assert field_peaks(field_dbm).above(3) == pytest.approx(np.array([[10, 30]]))
     assert cfar_peaks(field_dbm).above(3).tolist() == [[10, 30]]
+
+
+def test_a_spike_is_cut_and_a_sources_peak_is_not():
+    field_dbm = simulate_gain(np.zeros((21, 41), bool), (10.0, 10.0)) + 34
+    spiked_dbm = field_dbm.copy()
+    spiked_dbm[10, 30] += 30
+    cut_dbm = without_spikes(spiked_dbm)
+    assert cut_dbm[:, :29] == pytest.approx(field_dbm[:, :29])
+    assert cut_dbm[10, 30] == pytest.approx(field_dbm[10, 30] + 5, abs=0.1)

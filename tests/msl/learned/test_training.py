@@ -1,5 +1,6 @@
 import pkgutil
 import shutil
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from srcloc_localizers.learning.run import TrainingRun
 from srcloc_localizers.msl.learned.catalog import RECIPES, TRAINED_SOLVERS
 from srcloc_localizers.msl.learned.first_stage import FirstStageSettings
 from srcloc_localizers.msl.learned.solvers import LrmMsl
-from srcloc_localizers.msl.learned.training import second_stage
+from srcloc_localizers.msl.learned.training import scenes, second_stage
 from srcloc_localizers.msl.learned.training.crops import CropPool
 from srcloc_localizers.msl.learned.training.first_stage import crop_side_px, map_loss
 from srcloc_localizers.msl.learned.training.scenes import training_scenes, validation_scenes
@@ -115,3 +116,15 @@ def test_pixels_at_a_source_weigh_more():
     settings = FirstStageSettings(target="whole", loss="squared", source_weight=3)
     loss = map_loss(torch.tensor([0.0, 0.0]), torch.tensor([2.0, -1.0]), settings)
     assert loss.item() == pytest.approx((3 * 4 + 1) / 4)
+
+
+def test_a_remainders_readings_are_those_of_the_sources_left(monkeypatch):
+    monkeypatch.setattr(scenes, "REMAINDER_SHARE", 1.0)
+    drawn = training_scenes(np.random.default_rng(0), "sim", roughen=False, remainders=True)
+    excesses_db = []
+    for scene in islice(drawn, 12):
+        assert 1 <= len(scene.sources_m) <= 3
+        strong = scene.sampled & (scene.field_dbm > -45)
+        excesses_db += list((scene.rss_dbm - scene.field_dbm)[strong])
+    assert len(excesses_db) > 50
+    assert np.median(np.abs(excesses_db)) < 0.3

@@ -8,21 +8,24 @@ scalar, so flipping or rotating the map does the same to the channels. Nothing i
 import math
 from functools import cache
 
-import cv2
 import numpy as np
 
 from srcloc_envs.compiled import compiled
+from srcloc_localizers.msl.learned.sight import (
+    COSINES,
+    GAIN_AT_1_M_DB,
+    LOSS_PER_DECADE_DB,
+    SINES,
+    nearest_ray,
+    ray_lengths_m,
+    room_to_walls_m,
+)
 
 Single = np.float32
 
 CHANNELS = 13
-REACH_M = 56
-RAYS = 256
-GAIN_AT_1_M_DB = -48.04
-LOSS_PER_DECADE_DB = 25.0
-"""A line-of-sight law near that of WinProp's maps. Trained weights depend on it."""
+REACH_M = 80
 
-_SINES, _COSINES = (wave(np.arange(RAYS) * 2 * np.pi / RAYS) for wave in (np.sin, np.cos))
 # Runs of pixels are rounded up to whole vectors, so rows have that much to spare.
 _LANES, _STRIP_PX = 16, 256
 _ROW_PX, _FAN_PX = _STRIP_PX + _LANES, 2 * REACH_M + _LANES
@@ -48,9 +51,7 @@ def backproject(buildings: np.ndarray, pixels: np.ndarray, gain_db: np.ndarray) 
     its distance, its third unknown, its residual, and how many pixels' fits land on this pixel.
     The third unknown is the source's power in one fit, and the others' background in the other.
     """
-    # A wall all round stops every ray before it leaves the array.
-    free = np.pad(np.ascontiguousarray(~buildings, dtype=np.uint8), 1)
-    room_m = cv2.distanceTransform(free, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    room_m = room_to_walls_m(buildings)
     height, width = buildings.shape
     strips = np.zeros((math.ceil(width / _STRIP_PX), height, _SUMS, _ROW_PX), np.float32)
     pixels, gain_db = np.ascontiguousarray(pixels, np.int64), gain_db.astype(np.float64)
@@ -87,7 +88,6 @@ def _fan() -> tuple[np.ndarray, np.ndarray]:
     """Tabulate, for each offset within reach of a sample, its ray and all that depends on it."""
     rows, cols = np.indices((2 * REACH_M + 1, _FAN_PX)) - REACH_M
     distance_m = np.hypot(rows, cols).clip(min=0.9)
-    rays = np.rint(np.arctan2(rows, cols) * RAYS / (2 * np.pi)).astype(int) % RAYS
     loss_db = LOSS_PER_DECADE_DB * np.log10(distance_m)
     terms = [
         distance_m,
@@ -98,26 +98,7 @@ def _fan() -> tuple[np.ndarray, np.ndarray]:
         1 / (distance_m + 3) ** 2,
         _DB_PER_NEPER / np.maximum(distance_m, 1.5),
     ]
-    return rays.astype(np.uint16), np.stack(terms, 1).astype(np.float32)
-
-
-@compiled
-def _sight_m(room_m: np.ndarray, row: int, col: int, reach_m: float) -> np.ndarray:
-    """Walk each ray to its first wall, in strides as long as the room round each point allows."""
-    walked_m = np.full(RAYS, max(room_m[row + 1, col + 1] - 0.7, 1.0))
-    walking, count = np.arange(RAYS), np.int64(RAYS)
-    while count:
-        still = np.uint64(0)
-        for at in range(count):
-            ray = np.uint64(walking[at])
-            r = np.uint32(row + 1.5 + walked_m[ray] * _SINES[ray])
-            free_m = room_m[r, np.uint32(col + 1.5 + walked_m[ray] * _COSINES[ray])]
-            walked_m[ray] += max(free_m - 0.7, min(free_m, 1.0))
-            walking[still] = ray
-            still += np.uint64((free_m > 0) & (walked_m[ray] < reach_m))
-        count = np.int64(still)
-    # A source can stand on a wall's own pixel.
-    return np.minimum(walked_m + 0.7, reach_m).astype(np.float32)
+    return nearest_ray(rows, cols).astype(np.uint16), np.stack(terms, 1).astype(np.float32)
 
 
 @compiled
@@ -140,10 +121,10 @@ def _accumulate(
         level_db = gain_db[sample] - GAIN_AT_1_M_DB
         range_m = 10 ** (-level_db / LOSS_PER_DECADE_DB)
         # Beyond this, a source would add too little to the reading to matter.
-        sight_m = _sight_m(room_m, row, col, min(2 * range_m + 4, REACH_M))
+        sight_m = ray_lengths_m(room_m, row, col, min(2 * range_m + 4, REACH_M))
         ends = (
-            (row + sight_m * _SINES).astype(np.int64),
-            (col + sight_m * _COSINES).astype(np.int64),
+            (row + sight_m * SINES).astype(np.int64),
+            (col + sight_m * COSINES).astype(np.int64),
         )
         left, right = max(ends[1].min(), first_col), min(ends[1].max(), last_col)
         # Other sources' power shortens a range by this much, per unit of background.

@@ -5,6 +5,7 @@ from itertools import product
 from pathlib import Path
 from typing import Self
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor
@@ -23,6 +24,10 @@ TARGETS = ("local", "patches", "whole")
 WHOLE_MAP_DBM, WHOLE_MAP_DB_PER_UNIT = -30.0, 6.0
 """A network's output for a whole map is the field less the first, over the second."""
 
+SHARPEST_PEAK_DB = 5.0
+"""A source stands 4 dB above the median of its 3 x 3 pixels. More is overshoot at a wall's step."""
+
+MAX_LOOKS = 8
 CROP_STEP_PX = 16
 _TILE_PX, _HALO_PX = 448, 64
 
@@ -40,6 +45,7 @@ class FirstStageSettings:
     target: str = "local"
     radius_m: float = 2.0
     detector: str = "persistence-local"
+    looks: int = 2
     critic_width: int = 0
     pretrained: str = "none"
     dataset: str = "sim"
@@ -68,6 +74,7 @@ class FirstStageSettings:
         for width in self.widths:
             check_integer("a width", width, 4, 2048)
         check_integer("fold", self.fold, 1, 2)
+        check_integer("looks", self.looks, 1, MAX_LOOKS)
         check_integer("critic_width", self.critic_width, 0, 256)
         check_number("dropout", self.dropout, 0, 0.9)
         check_number("radius_m", self.radius_m, 0.75, 10)
@@ -134,7 +141,7 @@ class FirstStage:
             drawn = self._forward(tile)[above : above + _TILE_PX, before : before + _TILE_PX]
             output[top:bottom, left:right] = drawn
         if self.settings.target == "whole":
-            return (WHOLE_MAP_DBM + WHOLE_MAP_DB_PER_UNIT * output).numpy()
+            return without_spikes((WHOLE_MAP_DBM + WHOLE_MAP_DB_PER_UNIT * output).numpy())
         return (output.sigmoid() * (255 if self.settings.target == "local" else 1)).numpy()
 
     def _forward(self, tile: Tensor) -> Tensor:
@@ -143,3 +150,7 @@ class FirstStage:
         padded = functional.pad(tile.float(), (0, -width % multiple, 0, -height % multiple))
         padded = padded.to(device, memory_format=torch.channels_last)
         return self.network(padded)[0, 0, :height, :width].cpu()
+
+
+def without_spikes(field_dbm: np.ndarray) -> np.ndarray:
+    return np.minimum(field_dbm, cv2.medianBlur(field_dbm, 3) + SHARPEST_PEAK_DB)

@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from srcloc_envs.msl.metrics import summarize, tally
+from srcloc_envs.msl.scenes import Scene
 from srcloc_envs.options import check_choice
 from srcloc_localizers.learning.devices import fast_precision
 from srcloc_localizers.learning.optimisers import Descent
@@ -22,14 +23,15 @@ from srcloc_localizers.msl.learned.first_stage import (
     FirstStage,
     FirstStageSettings,
 )
-from srcloc_localizers.msl.learned.inputs import INPUT_CHANNELS, input_channels
+from srcloc_localizers.msl.learned.inputs import INPUT_CHANNELS
+from srcloc_localizers.msl.learned.looking import find_sources
 from srcloc_localizers.msl.learned.networks.first_stages import PatchCritic
 from srcloc_localizers.msl.learned.separation import centres_of_mass, separate
 from srcloc_localizers.msl.learned.training.crops import CropPool
 from srcloc_localizers.msl.learned.training.scenes import training_scenes, validation_scenes
 from srcloc_localizers.msl.tuning import best_threshold
 
-VALIDATE_EVERY = 2_500
+VALIDATE_EVERY = 10_000
 FIRST_SCENES = 36
 ADVERSARIAL_WEIGHT = 0.002
 
@@ -37,6 +39,7 @@ PAPER = {
     "pretrained": "none",
     "fold": 1,
     "inputs": "raw",
+    "looks": 1,
     "loss": "squared",
     "source_weight": 20.0,
     "optimiser": "adamw",
@@ -71,10 +74,11 @@ class Recipe:
         train(run, settings, self.solver, self.steps)
 
 
-# A rival begins where M2SNet ended, so that none loses for want of training.
+# A rival begins where M2SNet ended, which costs far less than as long a run of its own.
+RIVAL_STEPS = 6_000
 _RIVAL = {"pretrained": "shipped", "learning_rate": 1.5e-3, "crop_px": 48, "batch": 16}
 _WHOLE = {**_RIVAL, "target": "whole", "source_weight": 30.0}
-m2snet = Recipe("lrm-msl", 10_000, paper={"widths": (64, 64, 64, 64), "dropout": 0.5})
+m2snet = Recipe("lrm-msl", 40_000, paper={"widths": (64, 64, 64, 64), "dropout": 0.5})
 radiounet = Recipe("lrm-msl", 10_000, SMALL_UNET, CLASSIC_UNET)
 pmnet = Recipe(
     "lrm-msl",
@@ -85,14 +89,18 @@ pmnet = Recipe(
 rme_gan = Recipe(
     "lrm-msl", 10_000, {**SMALL_UNET, "critic_width": 8}, {**CLASSIC_UNET, "critic_width": 64}
 )
-tldl = Recipe("tldl", 800, {**_RIVAL, "target": "patches", "detector": "maxima"}, CLASSIC_UNET)
+tldl = Recipe(
+    "tldl", RIVAL_STEPS, {**_RIVAL, "target": "patches", "detector": "maxima"}, CLASSIC_UNET
+)
 cgan_peak = Recipe(
     "cgan-peak",
-    800,
+    RIVAL_STEPS,
     {**_WHOLE, "detector": "persistence", "loss": "absolute", "critic_width": 8},
     {**CLASSIC_UNET, "loss": "absolute", "critic_width": 64},
 )
-imnet = Recipe("imnet", 800, {**_WHOLE, "detector": "cfar", "loss": "squared"}, CLASSIC_UNET)
+imnet = Recipe(
+    "imnet", RIVAL_STEPS, {**_WHOLE, "detector": "cfar", "loss": "squared"}, CLASSIC_UNET
+)
 
 
 def train(run: TrainingRun, settings: FirstStageSettings, solver: str, steps: int) -> None:
@@ -103,22 +111,20 @@ def train(run: TrainingRun, settings: FirstStageSettings, solver: str, steps: in
     network = stage.network.to(run.device).train()
     descent = Descent(network, settings.optimiser, settings.learning_rate, settings.weight_decay)
     adversary = Adversary(settings, run.device) if settings.critic_width else None
-    pool = CropPool(run.rng, training_scenes(run.rng, settings.dataset, settings.roughen), settings)
+    scenes = training_scenes(run.rng, settings.dataset, settings.roughen, settings.looks > 1)
+    pool = CropPool(run.rng, scenes, settings)
     pool.add_scene()  # A dataset that cannot serve fails here, before a folder is made.
 
     @cache
-    def examples() -> list[tuple[np.ndarray, np.ndarray]]:
-        return [
-            (input_channels(settings.inputs, **scene.observation()).astype("f2"), scene.sources_m)
-            for scene in validation_scenes(settings.dataset, settings.validation_scenes)
-        ]
+    def held_out() -> list[Scene]:
+        return list(validation_scenes(settings.dataset, settings.validation_scenes))
 
     run.begin(
         network,
         solver=solver,
         steps=steps,
         keep={**descent.optimisers, **(adversary.parts if adversary else {})},
-        validate=lambda: validate(stage, examples()),
+        validate=lambda: validate(stage, held_out()),
         minimise="ospa_m",
         validate_every=VALIDATE_EVERY,
         shipped=SHIPPED / f"{run.recipe}.safetensors",
@@ -160,16 +166,22 @@ def map_loss(outputs: Tensor, targets: Tensor, settings: FirstStageSettings) -> 
     return (weights * errors).sum() / weights.sum()
 
 
-def validate(stage: FirstStage, examples: list[tuple[np.ndarray, np.ndarray]]) -> dict[str, float]:
-    """Tune the detector's threshold, and score the stage as its solver will use it."""
-    maps = [stage.draw(channels) for channels, _ in examples]
-    truths_m = [sources_m for _, sources_m in examples]
-    detections = [DETECTORS[stage.settings.detector](drawn) for drawn in maps]
-    threshold, _ = best_threshold(detections, truths_m)
-    if stage.settings.target == "local":
-        found_m = [centres_of_mass(separate(drawn)) for drawn in maps]
-    else:
-        found_m = [found.above(threshold) for found in detections]
+def validate(stage: FirstStage, scenes: list[Scene]) -> dict[str, float]:
+    """Tune the detector's threshold on first looks, and score the stage as its solver uses it."""
+    detect = DETECTORS[stage.settings.detector]
+    maps = [stage(**scene.observation()) for scene in scenes]
+    truths_m = [scene.sources_m for scene in scenes]
+    threshold, _ = best_threshold([detect(drawn) for drawn in maps], truths_m)
+
+    def read(drawn: np.ndarray) -> np.ndarray:
+        if stage.settings.target == "local":
+            return centres_of_mass(separate(drawn))
+        return detect(drawn).above(threshold)
+
+    found_m = [
+        find_sources(stage, read, scene.observation(), drawn, stage.settings.looks)
+        for scene, drawn in zip(scenes, maps, strict=True)
+    ]
     metrics = summarize([tally(*pair) for pair in zip(truths_m, found_m, strict=True)])
     shown = {name: metrics[name] for name in ("ospa_m", "mle_m", "far", "mdr")}
     return {name: value for name, value in shown.items() if value is not None} | {

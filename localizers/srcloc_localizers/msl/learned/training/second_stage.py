@@ -79,7 +79,7 @@ def train(run: TrainingRun, settings: SecondStageSettings) -> None:
     stage = SecondStage(settings)
     network = stage.network.to(run.device).train()
     descent = Descent(network, settings.optimiser, settings.learning_rate, settings.weight_decay)
-    scenes = training_scenes(run.rng, settings.dataset, settings.roughen)
+    scenes = training_scenes(run.rng, settings.dataset, settings.roughen, first.settings.looks > 1)
     pool: deque[Example] = deque(maxlen=POOL_AREAS)
     for _ in range(FIRST_SCENES):
         pool += examples_in(next(scenes), first, settings.maps)
