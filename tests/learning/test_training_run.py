@@ -172,6 +172,17 @@ def test_best_weights_survive_worse_ones_and_a_longer_run(tmp_path):
     assert run_line(tmp_path, recipe, resume=True, steps=25).validation == {"error": 1}
 
 
+def test_the_best_weights_carry_the_curve_of_the_whole_run_across_a_kill(tmp_path):
+    scores = {5: 4, 10: 1, 15: float("nan"), 20: 2, 25: 3}
+    with pytest.raises(KeyboardInterrupt):
+        run_line(tmp_path, fit_line(killed_at=13, scores=scores))
+    best = load_weights(tmp_path).tensors
+    card = run_line(tmp_path, fit_line(scores=scores), resume=True, steps=25)
+    points = {"steps": [5, 10, 20, 25], "scores": [4, 1, 2, 3]}
+    assert (card.steps, card.curve) == (10, {"metric": "error", "planned_steps": 25, **points})
+    torch.testing.assert_close(load_weights(tmp_path).tensors, best, rtol=0, atol=0)
+
+
 @pytest.mark.parametrize("by_name", [False, True])
 def test_a_stage_goes_on_from_earlier_weights(tmp_path, trained, by_name):
     before = load_weights(trained).card
@@ -234,7 +245,7 @@ def test_divergence_stops_the_run(tmp_path):
         (lambda data: safetensors.torch.save({"a": torch.ones(1)}), "not a weights file"),
         (
             lambda data: safetensors.torch.save(
-                {"a": torch.ones(1)}, {"srcloc_weights": json.dumps({"format_version": 2})}
+                {"a": torch.ones(1)}, {"srcloc_weights": json.dumps({"format_version": 3})}
             ),
             "upgrade srcloc",
         ),

@@ -1,18 +1,21 @@
 """The geometry of the page's charts. The template draws them as SVG."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from srcloc_bench.report import tables
 from srcloc_bench.statistics.standings import Board
+from srcloc_bench.store.manifest import CurveCard
 
 WIDTH, HEIGHT = 360, 240
 LEFT, RIGHT, TOP, BOTTOM = 38, 348, 10, 200
 _MAX_CDF_POINTS = 120
 _MAX_LEVEL_LABEL_CHARS = 48
+_STEP_UNITS = ((10**6, " (millions)"), (10**3, " (thousands)"), (1, ""))
 
 Point = tuple[float, float]
 
@@ -56,7 +59,7 @@ def board_charts(board: Board) -> list[Chart]:
     by_condition = [
         _condition_chart(board, metric, axis) for metric, axis in tables.breakdowns(board)
     ]
-    return [*by_condition, _distribution_chart(board), _cost_chart(board)]
+    return [*by_condition, _distribution_chart(board), _cost_chart(board), *_learning_charts(board)]
 
 
 def _condition_chart(board: Board, metric: str, axis: str) -> Chart:
@@ -120,6 +123,32 @@ def _cost_chart(board: Board) -> Chart:
             text = f"{line.cells[0].text} in {line.cells[1].text} ms"
             each.dots.append((x.place(time_ms), y.place(score), text))
     return Chart("time", f"{table.columns[0]} against time, numbered by place", x, y, series)
+
+
+def _learning_charts(board: Board) -> list[Chart]:
+    """Give a chart for each score that trainings were validated by."""
+    curves = defaultdict(list)
+    for blank, (_, entry) in zip(_blank_series(board), board.ranking, strict=True):
+        for summary in entry.summaries:
+            if curve := summary.manifest.solver.training_curve:
+                curves[curve.metric].append((blank, curve))
+    return [_learning_chart(metric, drawn) for metric, drawn in curves.items()]
+
+
+def _learning_chart(metric: str, curves: list[tuple[Series, CurveCard]]) -> Chart:
+    longest = max(curve.steps[-1] for _, curve in curves)
+    unit, words = next(each for each in _STEP_UNITS if each[0] <= max(longest, 1))
+    x = _linear_axis(f"training steps{words}", [longest / unit], LEFT, RIGHT)
+    scores = [score for _, curve in curves for score in curve.scores]
+    y = _linear_axis(f"validation {metric}", scores, BOTTOM, TOP)
+    series = []
+    for blank, curve in curves:
+        points = zip(curve.steps, curve.scores, strict=True)
+        line = [(x.place(step / unit), y.place(score)) for step, score in points]
+        end = (*line[-1], f"{curve.scores[-1]:.4g} after {curve.steps[-1]:,} steps")
+        series.append(replace(blank, line=line, dots=[end]))
+    title = f"validation score ({metric}) against training steps"
+    return Chart(f"learning-{metric}", title, x, y, series)
 
 
 def _blank_series(board: Board) -> list[Series]:

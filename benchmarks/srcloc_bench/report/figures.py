@@ -35,7 +35,7 @@ def write_figure(chart: charts.Chart, path: Path) -> None:
 def _draw(chart: charts.Chart) -> Figure:
     figure = Figure(figsize=(3.4, 2.4))
     axes = figure.add_subplot(xlim=(charts.LEFT, charts.RIGHT), ylim=(charts.BOTTOM, charts.TOP))
-    colours, handles = mpl.colormaps["tab10"], []
+    colours, handles = mpl.colormaps["tab10"], {}
     for series in chart.series:
         style: dict[str, Any] = {"color": colours(series.number % 10), "clip_on": False}
         marker = "os^D"[series.number // 10 % 4]
@@ -44,7 +44,7 @@ def _draw(chart: charts.Chart) -> Figure:
         axes.plot([dot[0] for dot in series.dots], [dot[1] for dot in series.dots], marker, **style)
         for x, low, high in series.whiskers:
             axes.plot([x, x], [low, high], alpha=0.5, **style)
-        handles += axes.plot([], [], marker=marker, linestyle=dashes, **style)
+        (handles[series.number],) = axes.plot([], [], marker=marker, linestyle=dashes, **style)
     for line in axes.lines:
         line.set(markersize=3, linewidth=1)
     for axis, scale in ((axes.xaxis, chart.x), (axes.yaxis, chart.y)):
@@ -54,6 +54,9 @@ def _draw(chart: charts.Chart) -> Figure:
         for label in axes.get_xticklabels():
             label.set(rotation=35, horizontalalignment="right")
     axes.spines[["top", "right"]].set_visible(False)
-    names = [f" {one_line(series.name)}" for series in chart.series]  # `_name` would be left out.
-    axes.legend(handles, names, frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
+    # Without the space, `_name` would be left out.
+    names = {series.number: f" {one_line(series.name)}" for series in chart.series}
+    axes.legend(
+        handles.values(), names.values(), frameon=False, loc="upper left", bbox_to_anchor=(1, 1)
+    )
     return figure

@@ -10,6 +10,7 @@ from typing import Any
 from srcloc_bench.errors import SolverError
 from srcloc_bench.planning.tasks import solvers_of, tasks, trainable_solvers_of
 from srcloc_bench.solvers.spec import SolverSpec
+from srcloc_bench.store.manifest import RETRAINED
 from srcloc_bench.text import one_line
 from srcloc_envs.description import TaskSpec
 from srcloc_localizers.learning.folders import solver_of
@@ -75,4 +76,4 @@ def _find_trained(folder: Path, task: TaskSpec) -> SolverSpec:
         raise WrongTaskError(f"{folder} holds {method}, which is not a {task.name} solver")
     name = one_line(f"{method}@{folder.name}")
     spec = SolverSpec(name, listing.target, weights=folder, extra=listing.extra, built_in=True)
-    return dataclasses.replace(spec, method=f"{method}@retrained")
+    return dataclasses.replace(spec, method=f"{method}{RETRAINED}")

@@ -7,9 +7,12 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 from typing import Any, Self
 
+from pydantic import ValidationError
+
 from srcloc_bench.errors import SolverError
-from srcloc_bench.store.manifest import SolverCard
+from srcloc_bench.store.manifest import CurveCard, SolverCard
 from srcloc_bench.text import one_line
+from srcloc_envs.options import first_fault
 from srcloc_localizers.learning.folders import WEIGHTS_NAME, read_card
 
 
@@ -66,6 +69,7 @@ class SolverSpec:
                 "settings": card.settings,
                 "training_seed": card.seed,
                 "training_steps": card.steps,
+                "training_curve": card.curve,
                 "weights_sha256": files.get(WEIGHTS_NAME),
             }
 
@@ -74,7 +78,8 @@ class SolverSpec:
                 value = getattr(solver, name, known.get(name))
                 return None if value is None else kind(value)
             except (TypeError, ValueError) as error:
-                raise SolverError(f"cannot record {name} of {self.name}: {error}") from error
+                fault = first_fault(error) if isinstance(error, ValidationError) else error
+                raise SolverError(f"cannot record {name} of {self.name}: {fault}") from error
 
         return SolverCard(
             name=self.name,
@@ -85,6 +90,7 @@ class SolverSpec:
             caveat=told("caveat", str) or "",
             training_seed=told("training_seed", int),
             training_steps=told("training_steps", int),
+            training_curve=told("training_curve", CurveCard.model_validate),
             weights_sha256=told("weights_sha256", str),
             source_sha256=source,
             files=dict(files),

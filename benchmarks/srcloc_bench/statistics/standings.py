@@ -13,11 +13,13 @@ from srcloc_bench.planning.suites import installed_suites
 from srcloc_bench.statistics.intervals import Estimate, Score
 from srcloc_bench.statistics.summary import MIN_SITES, Summary
 from srcloc_bench.store.folder import Run
-from srcloc_bench.store.manifest import Manifest
+from srcloc_bench.store.manifest import RETRAINED, Manifest
 from srcloc_envs.description import Metric
 from srcloc_envs.suites import Condition
 
 MIN_TRAININGS = 3
+_LENGTH_TOLERANCE = 0.01
+"""Trainings end on a whole rollout, so those of one length differ a little."""
 _ORIGINS = ("measured", "computed", "external", "simulated")
 """In the order in which their boards are shown."""
 
@@ -31,7 +33,8 @@ class Entry:
         self.summaries = summaries
         self.manifest = summaries[0].manifest
         solver = self.manifest.solver
-        self.name = solver.name if len(summaries) == 1 else solver.method
+        method = min((each.manifest.solver.method for each in summaries), key=len)
+        self.name = solver.name if len(summaries) == 1 else method
         self.privileged = any(each.manifest.solver.privileged for each in summaries)
         self.training_seeds = 0 if solver.training_seed is None else len(summaries)
         self.unrepeatable = {label for each in summaries for label in each.manifest.unrepeatable}
@@ -155,18 +158,35 @@ def gather_entries(runs: Iterable[Run | Summary]) -> list[Entry]:
     for run in runs:
         manifest, solver = run.manifest, run.manifest.solver
         if manifest.conditions:
-            settings = json.dumps(solver.settings, sort_keys=True)
-            method = solver.method, solver.training_steps, settings
+            method = (
+                solver.method.replace(RETRAINED, ""),
+                json.dumps(solver.settings, sort_keys=True),
+            )
             summary = Summary(run) if isinstance(run, Run) else run
             methods[method, _episodes_of(manifest, manifest.conditions)].append(summary)
-    entries = []
-    for summaries in methods.values():
-        seeds = {summary.manifest.solver.training_seed for summary in summaries} - {None}
-        if len(seeds) == len(summaries) >= MIN_TRAININGS:
-            entries.append(Entry(summaries))
-        else:
-            entries += [Entry([summary]) for summary in summaries]
-    return entries
+    groups = (group for summaries in methods.values() for group in _by_length(summaries))
+    return [entry for group in groups for entry in _combined(group)]
+
+
+def _by_length(summaries: list[Summary]) -> list[list[Summary]]:
+    groups: dict[int, list[Summary]] = defaultdict(list)
+    lengths = {summary: summary.manifest.solver.training_length or 0 for summary in summaries}
+    for summary, length in lengths.items():
+        alike = (k for k in sorted(lengths.values()) if length - k <= _LENGTH_TOLERANCE * abs(k))
+        groups[next(alike)].append(summary)
+    return list(groups.values())
+
+
+def _combined(summaries: list[Summary]) -> list[Entry]:
+    seeds = {summary.manifest.solver.training_seed for summary in summaries} - {None}
+    if len(seeds) == len(summaries) >= MIN_TRAININGS:
+        return [Entry(summaries)]
+    retrained = [each for each in summaries if RETRAINED in each.manifest.solver.method]
+    if 0 < len(retrained) < len(summaries):
+        # The shipped weights' seed may have been trained again, and must not count twice.
+        others = [each for each in summaries if each not in retrained]
+        return _combined(others) + _combined(retrained)
+    return [Entry([summary]) for summary in summaries]
 
 
 def gather_boards(entries: Iterable[Entry]) -> list[Board]:

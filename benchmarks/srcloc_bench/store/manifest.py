@@ -19,10 +19,14 @@ from srcloc_localizers.hardware import processor_name
 
 FORMAT_VERSION = 2
 MANIFEST_FILE = "manifest.json"
+RETRAINED = "@retrained"
+"""Marks the method of a built-in solver that ran a training folder."""
 TIME = Metric("", "ms/decision", per="decisions")
 """`act_s`, which the runner adds to every task's metrics."""
 
 Count = Annotated[int, Field(ge=1, le=MAX_EPISODES)]
+_LARGEST = 10**15
+Steps = Annotated[int, Field(ge=0, le=_LARGEST)]
 
 
 class _Card(BaseModel):
@@ -39,6 +43,21 @@ class DatasetCard(_Card):
     note: str = ""
 
 
+class CurveCard(_Card):
+    """A validation score against the steps of one training."""
+
+    metric: str
+    planned_steps: Steps
+    steps: list[Steps] = Field(min_length=1)
+    scores: list[Annotated[float, Field(ge=-_LARGEST, le=_LARGEST)]]
+
+    @model_validator(mode="after")
+    def _check_points(self) -> Self:
+        if len(self.steps) != len(self.scores) or self.steps != sorted(self.steps):
+            raise ValueError("a training curve needs rising steps, and one score for each")
+        return self
+
+
 class SolverCard(_Card):
     name: str
     method: str
@@ -50,10 +69,17 @@ class SolverCard(_Card):
     caveat: str = ""
     training_seed: int | None
     training_steps: int | None
+    training_curve: CurveCard | None = None
     weights_sha256: str | None
     source_sha256: str | None
     files: dict[str, str] = {}
     """The SHA-256 of each local module that it imported, and of the weights that it read."""
+
+    @property
+    def training_length(self) -> int | None:
+        """How long the training ran, whichever checkpoint it kept and however far it overshot."""
+        curve = self.training_curve
+        return min(curve.planned_steps, curve.steps[-1]) if curve else self.training_steps
 
 
 class TaskCard(_Card):
@@ -181,7 +207,7 @@ class Manifest(_Card):
 
     def _settings(self) -> dict[str, Any]:
         fixed = {"env_id", "suite_name", "suite_version", "split", "seed", "episodes", "solver"}
-        settings = self.model_dump(include=fixed, exclude={"solver": {"caveat"}})
+        settings = self.model_dump(include=fixed, exclude={"solver": {"caveat", "training_curve"}})
         return settings | {
             "dataset": self.dataset.model_dump(include={"name", "fingerprint"}),
             "conditions": list(self.config_hashes),

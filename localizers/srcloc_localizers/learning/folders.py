@@ -3,11 +3,12 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from srcloc_envs.errors import SrclocError, needs_extra
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 1 had no learning curve in its card."""
 WEIGHTS_NAME = "weights.safetensors"
 CHECKPOINT_NAME = "checkpoint.safetensors"
 CURVES_NAME = "tensorboard"
@@ -15,6 +16,15 @@ CURVES_NAME = "tensorboard"
 
 class WeightsError(SrclocError):
     """Weights or a checkpoint that are missing, damaged or meant for something else."""
+
+
+class Curve(TypedDict):
+    """The validation score that chose the weights, each time it was taken."""
+
+    metric: str
+    planned_steps: int
+    steps: list[int]
+    scores: list[float]
 
 
 @dataclass(frozen=True)
@@ -32,6 +42,8 @@ class Card:
     validation: dict[str, float]
     started_from: dict[str, Any] | None
     """The card of the stage before, if training began from its weights."""
+    curve: Curve | None = None
+    """Of the whole run, so it may go on past `steps`."""
 
 
 def weights_file(weights: Path | str) -> Path:
@@ -58,7 +70,7 @@ def read_header(path: Path, kind: str) -> dict[str, Any]:
     if is_newer:
         raise WeightsError(
             f"{path} has format version {header['format_version']}, and this srcloc reads "
-            f"version {FORMAT_VERSION}: upgrade srcloc"
+            f"1 to {FORMAT_VERSION}: upgrade srcloc"
         )
     return header
 

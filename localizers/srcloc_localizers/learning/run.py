@@ -34,6 +34,7 @@ from srcloc_localizers.learning.folders import (
     CURVES_NAME,
     WEIGHTS_NAME,
     Card,
+    Curve,
     read_card,
 )
 from srcloc_localizers.learning.optimisers import match_memory_layout
@@ -132,6 +133,7 @@ class TrainingRun:
         self._network, self._solver, self._keep = network, solver, {**keep, "network": network}
         self._validate, self._minimise, self._validate_every = validate, minimise, validate_every
         self._best = math.inf
+        self._history: dict[int, float] = {}
         self._started_from: dict[str, Any] | None = None
         if self._saved is not None:
             self._restore(self._saved)
@@ -207,6 +209,8 @@ class TrainingRun:
             if isinstance(part, torch.optim.Optimizer):
                 match_memory_layout(part)
         self._started_from = saved["card"]["started_from"]
+        if curve := saved["card"].get("curve"):
+            self._history = dict(zip(curve["steps"], curve["scores"], strict=True))
         self._began_cpu_s -= saved["card"]["cpu_s"]
         self._began_wall_s -= saved["card"]["wall_s"]
         # The weights may be newer than the checkpoint, so they say what is best.
@@ -247,10 +251,16 @@ class TrainingRun:
             scores = {name: float(score) for name, score in self._validate().items()}
         self._network.train(was_training)
         self._plot("validation", scores)
+        if math.isfinite(scores[self._minimise]):
+            self._history[self.step] = scores[self._minimise]
         is_best = scores[self._minimise] < self._best
         if is_best:
             self._best = scores[self._minimise]
             save_weights(self.out / WEIGHTS_NAME, self._network, self._card(scores))
+        elif (self.out / WEIGHTS_NAME).exists():
+            best = read_archive(self.out / WEIGHTS_NAME, "weights")
+            best["card"]["curve"] = self._curve()
+            write_archive(self.out / WEIGHTS_NAME, "weights", best)
         line = f"step {self.step}: {_in_words(scores)}{' (best)' if is_best else ''}"
         self._bar.console.print(line, markup=False, highlight=False, soft_wrap=True)
 
@@ -277,7 +287,12 @@ class TrainingRun:
             hardware=describe_device(self.device),
             validation=validation,
             started_from=self._started_from,
+            curve=self._curve(),
         )
+
+    def _curve(self) -> Curve:
+        steps, scores = list(self._history), list(self._history.values())
+        return Curve(metric=self._minimise, planned_steps=self.steps, steps=steps, scores=scores)
 
 
 def _in_words(values: Mapping[str, float]) -> str:

@@ -31,6 +31,7 @@ class LearnedSolver:
         self._policy = self.load(trained)
         self.weights_sha256, self.training_seed = trained.sha256, trained.card.seed
         self.settings, self.training_steps = trained.card.settings, trained.card.steps
+        self.training_curve = trained.card.curve
         self._sizes = len(task.action_space.nvec), task.observation_space["buildings"].shape
         self.reset(task.seed)
 

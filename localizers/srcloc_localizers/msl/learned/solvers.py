@@ -41,6 +41,7 @@ class _Learned(Localizer):
         self.settings |= {"threshold": threshold, "looks": self.looks}
         self.training_seed = first_stage.weights.card.seed
         self.training_steps = first_stage.weights.card.steps
+        self.training_curve = first_stage.weights.card.curve
         self.weights_sha256 = first_stage.weights.sha256
 
     @abstractmethod
