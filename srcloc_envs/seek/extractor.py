@@ -3,12 +3,13 @@
 from typing import Any
 
 from srcloc_envs.errors import OptionError, needs_extra
-from srcloc_envs.seek.compact import CELLS_M
 
 with needs_extra("learn", "CompactExtractor"):
     import torch
     from stable_baselines3.common.preprocessing import is_image_space
     from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+
+    from srcloc_envs.seek.scaling import scaled_inputs
 
 
 class CompactExtractor(BaseFeaturesExtractor):
@@ -36,12 +37,4 @@ class CompactExtractor(BaseFeaturesExtractor):
         return self.layers(self._inputs(observation))
 
     def _inputs(self, observation: dict[str, torch.Tensor]) -> torch.Tensor:
-        samples, walls = (observation["compact"] / self._white).split(len(CELLS_M), dim=-3)
-        parts = (
-            2 * samples.square().square().square(),
-            0.5 * samples.sign(),
-            0.3 * walls,
-            4 * observation["position"] / self._side_m - 2,
-            observation["action_mask"] - 0.5,
-        )
-        return torch.cat([part.flatten(1) for part in parts], dim=1)
+        return scaled_inputs(observation, self._side_m, self._white)

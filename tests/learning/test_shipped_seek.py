@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import srcloc_bench
-from srcloc_agents.seek.learned.catalog import RECIPES, SOLVERS
+from srcloc_agents.seek.learned.catalog import RECIPES, SOLVERS, TRAINED_SOLVERS
 from srcloc_agents.seek.learned.playing import shipped
 from srcloc_agents.seek.learned.rolocme.solver import RoLocMe
 from srcloc_localizers.learning.folders import WeightsError
@@ -15,8 +15,8 @@ from srcloc_localizers.learning.weights import load_weights
 from srcloc_localizers.seek.skipnet import SHIPPED
 
 
-def seek_env(**options):
-    return gymnasium.make("RadioSeek-v0", observation="raw", split="val", **options).unwrapped
+def seek_env(observation="raw", **options):
+    return gymnasium.make("RadioSeek-v0", observation=observation, split="val", **options).unwrapped
 
 
 def first_actions(solver, env, seed):
@@ -29,7 +29,7 @@ def first_actions(solver, env, seed):
     return actions
 
 
-@pytest.mark.parametrize("recipe", RECIPES)
+@pytest.mark.parametrize("recipe", [k for k in RECIPES if k in SOLVERS or k not in TRAINED_SOLVERS])
 def test_every_recipe_ships_whole_weights_trained_on_sim(recipe):
     is_skipnet = recipe.startswith("skipnet")
     path = SHIPPED.with_stem(recipe) if is_skipnet else shipped(recipe)
@@ -41,8 +41,9 @@ def test_every_recipe_ships_whole_weights_trained_on_sim(recipe):
 @pytest.mark.parametrize("name", SOLVERS)
 @pytest.mark.parametrize(("n_agents", "size_m"), [(1, 256), (16, 200)])
 def test_any_team_moves_legally_and_carries_nothing_between_episodes(name, n_agents, size_m):
-    env = seek_env(n_agents=n_agents, size_m=size_m)
-    solver = pkgutil.resolve_name(SOLVERS[name].target)(env.task())
+    solver_class = pkgutil.resolve_name(SOLVERS[name].target)
+    env = seek_env(solver_class.observation, n_agents=n_agents, size_m=size_m)
+    solver = solver_class(env.task())
     fresh = first_actions(solver, env, seed=1)
     assert first_actions(solver, env, seed=2) != fresh
     assert first_actions(solver, env, seed=1) == fresh

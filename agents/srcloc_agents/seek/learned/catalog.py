@@ -9,6 +9,7 @@ _SOLVERS = {
     "mdrl-sr-dense": ("mdrl.solver:MdrlDense", "PPO on the readings and a layout embedding"),
     "mdrl-sr-sparse": ("mdrl.solver:MdrlSparse", "MDRL, rewarded only on arrival"),
     "mdrl-dc": ("mdrl.solver:MdrlCloned", "sparse MDRL, guided in training by an expert"),
+    "mappo": ("mappo:Mappo", "PPO with a shared recurrent actor and a central critic"),
 }
 _RECIPES = {
     "rolocme": ("rolocme.training:train", "RoLocMe with the dense reward"),
@@ -19,7 +20,9 @@ _RECIPES = {
     "mdrl-sr-sparse": ("mdrl.training:train_sparse", "MDRL with the sparse reward"),
     "mdrl-expert": ("mdrl.training:train_expert", "the lone agent that guides mdrl-dc"),
     "mdrl-dc": ("mdrl.training:train_cloned", "sparse MDRL with demonstration cloning"),
+    "mappo": ("mappo:train", "MAPPO in the field preset"),
 }
+_WITHOUT_WEIGHTS = {"mappo"}
 
 
 def _listed(entries: dict[str, tuple[str, str]]) -> dict[str, Listing]:
@@ -32,7 +35,7 @@ def _listed(entries: dict[str, tuple[str, str]]) -> dict[str, Listing]:
 TRAINED_SOLVERS = _listed(_SOLVERS)
 """Every solver that can run a training output folder."""
 
-SOLVERS = TRAINED_SOLVERS
+SOLVERS = {name: each for name, each in TRAINED_SOLVERS.items() if name not in _WITHOUT_WEIGHTS}
 """Those whose weights ship."""
 
 RECIPES = {
