@@ -17,8 +17,8 @@ SETTLED_M = 10.0
 SCOUTING_WEIGHT = 0.08
 MOMENTUM = 0.01
 """The gain for going straight on, and the loss for turning back to where the readings are known."""
-_HEADINGS = DIRECTIONS / np.maximum(np.hypot(*DIRECTIONS.T), 1)[:, None]
-_ALIGNMENT = _HEADINGS @ _HEADINGS.T
+HEADINGS = DIRECTIONS / np.maximum(np.hypot(*DIRECTIONS.T), 1)[:, None]
+ALIGNMENT = HEADINGS @ HEADINGS.T
 
 
 class Bayes(Planner):
@@ -30,15 +30,15 @@ class Bayes(Planner):
         is_one_still = len(guesses.cells) == 1 and not rules.source_speed_m
         horizon = HORIZON_MOVES + is_one_still * HORIZON_PER_SPREAD * spread_m / self.stride_m
         offsets = (pixels - team.positions[:, None]) / self.stride_m
-        worth = _worth(moves, offsets, horizon, STRAIGHTNESS)
+        worth = worth_of_guesses(moves, offsets, horizon, STRAIGHTNESS)
         can_be_stopped = rules.n_failures or rules.sight_m is not None
         is_settled = is_one_still and spread_m < SETTLED_M and not can_be_stopped
-        bonus = 1 + MOMENTUM * _ALIGNMENT[team.last_actions]
-        return _share_out(worth, bonus, 0.0 if is_settled else SCOUTING_WEIGHT)
+        bonus = 1 + MOMENTUM * ALIGNMENT[team.last_actions]
+        return share_out(worth, bonus, 0.0 if is_settled else SCOUTING_WEIGHT).argmax(axis=1)
 
 
 @compiled(fastmath=True)
-def _worth(
+def worth_of_guesses(
     moves: np.ndarray, offsets: np.ndarray, horizon: float, straightness: float
 ) -> np.ndarray:
     worth = np.zeros(moves.shape)
@@ -56,22 +56,20 @@ def _worth(
 
 
 @compiled
-def _share_out(worth: np.ndarray, bonus: np.ndarray, scouting: float) -> np.ndarray:
-    """Let each agent, best placed first, take the action that adds most to the team's worth."""
+def share_out(worth: np.ndarray, bonus: np.ndarray, scouting: float) -> np.ndarray:
+    """Give what each action adds to the team's worth, as agents choose, the best placed first."""
     n_agents, n_actions, n_guesses = worth.shape
-    claimed, actions = np.zeros(n_guesses), np.zeros(n_agents, np.int64)
+    claimed, gains = np.zeros(n_guesses), np.zeros((n_agents, n_actions))
     standing = np.array([worth[agent, 0].sum() for agent in range(n_agents)])
     for _ in range(n_agents):
         chosen = np.argmax(standing)
         standing[chosen] = -1
         # Staying teaches nothing, so it is only for those who have nothing to add.
-        best = 0.0
         for action in range(1, n_actions):
             gain = 0.0
             for guess, each in enumerate(worth[chosen, action]):
                 gain += max(each - claimed[guess], 0) + scouting * each
-            if gain * bonus[chosen, action] > best:
-                best, actions[chosen] = gain * bonus[chosen, action], action
-        for guess, each in enumerate(worth[chosen, actions[chosen]]):
+            gains[chosen, action] = gain * bonus[chosen, action]
+        for guess, each in enumerate(worth[chosen, np.argmax(gains[chosen])]):
             claimed[guess] = max(claimed[guess], each)
-    return actions
+    return gains

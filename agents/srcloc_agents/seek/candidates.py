@@ -27,7 +27,7 @@ class Candidates:
 
     def pixels_in(self, cells: np.ndarray) -> np.ndarray:
         """Pick a possible pixel of each cell, spreading out those of one cell."""
-        return _pixels_in(cells, self.pixels, self.possible, self.cell_m)
+        return pixels_in(cells, self.pixels, self.possible, self.cell_m)
 
 
 @compiled
@@ -55,7 +55,7 @@ def _central_pixels(possible: np.ndarray, cell_m: int, shape: tuple[int, int]) -
 
 
 @compiled
-def _pixels_in(
+def pixels_in(
     cells: np.ndarray, central: np.ndarray, possible: np.ndarray, cell_m: int
 ) -> np.ndarray:
     pixels, free = np.empty((len(cells), 2), np.int64), np.empty(cell_m**2, np.int64)

@@ -68,7 +68,7 @@ class KalmanBank:
     def _predict(self, paths: Paths, apart_m: float, *state: np.ndarray) -> Forecast:
         model = self.model
         distances_m = (DOUBT_DISTANCE_M, model.shadowing_distance_m)
-        parts = _forecast(
+        parts = forecast_reading(
             paths.in_sight_db + self._mean @ paths.terms,
             paths.terms,
             paths.doubt_db2,
@@ -85,7 +85,7 @@ class KalmanBank:
             position,
             self._predict(paths, *self._nearest(position), *state),
         )
-        self._fit = _student(np.float32(rss_db), self._forecast.mean_db, self._forecast.sigma_db)
+        self._fit = student(np.float32(rss_db), self._forecast.mean_db, self._forecast.sigma_db)
         return self._fit[1:] @ self.weight
 
     def update(self, if_equal: float, if_weaker: float, regardless: float) -> None:
@@ -95,7 +95,7 @@ class KalmanBank:
         """
         cases = np.array([if_equal, if_weaker, regardless], np.float32)
         state = (self.weight, self._coefficients, self._covariance)
-        _update(cases, self._fit, tuple(self._forecast), self._variances[-1], *state)
+        take_in(cases, self._fit, tuple(self._forecast), self._variances[-1], *state)
         self._traces.append((self._position, self._forecast.trace))
 
     def diffuse(self, shape: tuple[int, ...], kernel: np.ndarray, leaving: np.ndarray) -> None:
@@ -116,7 +116,7 @@ class KalmanBank:
 
 
 @compiled(fastmath=True)
-def _forecast(
+def forecast_reading(
     prior_db: np.ndarray,
     terms: np.ndarray,
     doubt_db2: np.ndarray,
@@ -167,7 +167,7 @@ def _forecast(
 
 
 @compiled(fastmath=True)
-def _student(rss_db: np.float32, mean_db: np.ndarray, sigma_db: np.ndarray) -> np.ndarray:
+def student(rss_db: np.float32, mean_db: np.ndarray, sigma_db: np.ndarray) -> np.ndarray:
     """Give the surprise, density and CDF under Student's t, which is algebraic at 4 degrees.
 
     Readings across a misplaced shadow's edge are tens of dB off.
@@ -185,7 +185,7 @@ def _student(rss_db: np.float32, mean_db: np.ndarray, sigma_db: np.ndarray) -> n
 
 
 @compiled(fastmath=True)
-def _update(
+def take_in(
     cases: np.ndarray,
     fit: np.ndarray,
     forecast: tuple[np.ndarray, ...],

@@ -22,15 +22,15 @@ class NoiseFloor:
         sigmas_db = [math.hypot(sigma_db, *added_db) for sigma_db in SIGMAS_DB]
         grid = np.meshgrid(levels_db, sigmas_db)
         # The last is no noise to speak of.
-        self._level_db, self._sigma_db = np.append(grid[0], -1000), np.append(grid[1], 1)
-        self._weight = np.append(np.full(grid[0].size, CHANCE / grid[0].size), 1 - CHANCE)
+        self.level_db, self.sigma_db = np.append(grid[0], -1000), np.append(grid[1], 1)
+        self.weight = np.append(np.full(grid[0].size, CHANCE / grid[0].size), 1 - CHANCE)
 
     def compare(self, rss_db: float) -> np.ndarray:
-        surprise = (rss_db - self._level_db) / self._sigma_db
-        density = np.exp(-(surprise**2) / 2) / (self._sigma_db * math.sqrt(2 * math.pi))
+        surprise = (rss_db - self.level_db) / self.sigma_db
+        density = np.exp(-(surprise**2) / 2) / (self.sigma_db * math.sqrt(2 * math.pi))
         self._fit = np.array([density, ndtr(surprise)])
-        return self._fit @ self._weight
+        return self._fit @ self.weight
 
     def update(self, if_equal: float, if_weaker: float, regardless: float) -> None:
-        self._weight *= (if_equal, if_weaker) @ self._fit + regardless
-        self._weight /= self._weight.sum()
+        self.weight *= (if_equal, if_weaker) @ self._fit + regardless
+        self.weight /= self.weight.sum()

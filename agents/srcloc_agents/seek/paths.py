@@ -68,7 +68,7 @@ class PathFinder:
         paths, length_m = self._in_sight(starts, pixels, False)
         turns = np.arctan2(paths.terms[4], paths.terms[3])
         rays = (turns * (RAYS / 2 / np.pi) + (RAYS + 1) / 2).astype(np.uint32)
-        _shade(*_trace(self.terrain, starts, _FAN, rays, length_m), SHADE, paths)
+        shade_paths(*trace_rays(self.terrain, starts, _FAN, rays, length_m), SHADE, paths)
         if len(exact):
             self._simulator = self._simulator or Simulator(self.terrain == BUILT, self._law)
             gain_db = self._simulator.gain_db_at(position, pixels.take(exact, axis=0))
@@ -80,19 +80,19 @@ class PathFinder:
         """Guess the path from each start to the pixel of the same row, by a straight ray."""
         paths, length_m = self._in_sight(starts, pixels, True)
         rays = np.arange(len(pixels), dtype=np.uint32)
-        _shade(*_trace(self.terrain, starts, paths.terms[3:], rays, length_m), SHADE, paths)
+        shade_paths(*trace_rays(self.terrain, starts, paths.terms[3:], rays, length_m), SHADE, paths)
         return paths
 
     def _in_sight(
         self, starts: np.ndarray, pixels: np.ndarray, is_paired: bool
     ) -> tuple[Paths, np.ndarray]:
-        terms, squared_m2, length_m = _geometry(starts, pixels, is_paired)
+        terms, squared_m2, length_m = geometry(starts, pixels, is_paired)
         np.negative(np.log10(length_m), out=terms[1])
         return Paths(self._law.in_sight_db(squared_m2), terms, np.empty_like(length_m)), length_m
 
 
 @compiled(fastmath=True)
-def _geometry(
+def geometry(
     starts: np.ndarray, pixels: np.ndarray, is_paired: bool
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     terms = np.empty((5, len(pixels)), np.float32)
@@ -112,7 +112,7 @@ def _geometry(
 
 
 @compiled
-def _trace(
+def trace_rays(
     terrain: np.ndarray,
     starts: np.ndarray,
     directions: np.ndarray,
@@ -149,7 +149,7 @@ def _trace(
 
 
 @compiled(fastmath=True)
-def _shade(built_m: np.ndarray, unseen_m: np.ndarray, shade: Shade, paths: Paths) -> None:
+def shade_paths(built_m: np.ndarray, unseen_m: np.ndarray, shade: Shade, paths: Paths) -> None:
     least_db, more_db, half_m, sigma_db, built_share, clear_m = np.array(shade[:], np.float32)
     gain_db, doubt_db2 = paths.terms[2], paths.doubt_db2
     for path in range(len(built_m)):

@@ -14,6 +14,7 @@ from srcloc_agents.seek.kalman import KalmanBank
 from srcloc_agents.seek.models import models_for
 from srcloc_agents.seek.noise_floor import NoiseFloor
 from srcloc_agents.seek.paths import PathFinder
+from srcloc_envs.compiled import subroutine
 from srcloc_envs.seek.options import burst_chances
 from srcloc_envs.task import Rules
 
@@ -75,11 +76,9 @@ class Posterior:
         self._shares = self.candidates.shares()
         self._switching = burst_chances(rules.duty_cycle or 1, rules.burst_steps or 1)
         models, count = models_for(rules), rules.n_sources or 1
-        bearing = np.arctan2(*(self.candidates.pixels - np.divide(buildings.shape, 2)).T)
         remembered = n_agents if rules.source_speed_m else max(REMEMBERED, n_agents)
         self.beliefs = []
-        for sector in np.arange(count) * 2 * np.pi / count:
-            prior = self._shares * np.exp((count > 1) * SECTOR_PULL * np.cos(bearing - sector))
+        for prior in priors(self.candidates, buildings.shape, count):
             prior /= prior.sum() * sum(model.chance for model in models)
             banks = [KalmanBank(m, prior.astype(np.float32) * m.chance, remembered) for m in models]
             self.beliefs.append(Belief(banks, rules.duty_cycle or 1))
@@ -97,8 +96,8 @@ class Posterior:
         paths = self.finder.fan(position, self.candidates.pixels, exact)
         at = tuple(position.tolist())
         fits = [np.sum([bank.compare(paths, at, rss_db) for bank in each], 0) for each in awake]
-        cases, stray, evidence = _associate(
-            [*fits, self._noise.compare(rss_db)], sending, is_silent
+        cases, stray, evidence = associate(
+            np.array([*fits, self._noise.compare(rss_db)]), sending, is_silent
         )
         for belief, banks, case, fit in zip(beliefs, awake, cases, fits, strict=False):
             on = belief.sending
@@ -153,20 +152,28 @@ class Posterior:
             belief.reweigh(self._shares)
 
 
-def _associate(
-    fits: list[np.ndarray], sending: np.ndarray, is_silent: bool
+def priors(candidates: Candidates, shape: tuple[int, ...], count: int) -> np.ndarray:
+    """Give each of so many transmitters a weight on the candidates, not yet normalised."""
+    bearing = np.arctan2(*(candidates.pixels - np.divide(shape, 2)).T)
+    sectors = np.arange(count)[:, None] * 2 * np.pi / count
+    return candidates.shares() * np.exp((count > 1) * SECTOR_PULL * np.cos(bearing - sectors))
+
+
+@subroutine
+def associate(
+    fits: np.ndarray, sending: np.ndarray, is_silent: bool
 ) -> tuple[np.ndarray, float, float]:
     """Share a reading out among its causes, given each one's density and chance of being weaker.
 
     Give each cause's likelihood if it made the reading and if it was weaker, and the likelihood
     that none did, all divided by their total. Then give that total, the evidence.
     """
-    equal, weaker = np.transpose(fits) * sending
-    weaker += 1 - sending + 1e-12
+    equal, weaker = fits[:, 0] * sending, fits[:, 1] * sending + (1 - sending + 1e-12)
     others_weaker, odds = weaker.prod() / weaker, equal / weaker
+    cases, stray = np.zeros(fits.shape), DROPOUT_CHANCE if is_silent else STRAY_DENSITY
     if is_silent:
-        cases, stray = [0 * equal, others_weaker], DROPOUT_CHANCE
+        cases[:, 1] = others_weaker
     else:
-        cases, stray = [others_weaker, others_weaker * (odds.sum() - odds)], STRAY_DENSITY
-    evidence = float(cases[0][0] * equal[0] + cases[1][0] * weaker[0] + stray)
-    return np.transpose(cases) / evidence, stray / evidence, evidence
+        cases[:, 0], cases[:, 1] = others_weaker, others_weaker * (odds.sum() - odds)
+    evidence = float(cases[0, 0] * equal[0] + cases[0, 1] * weaker[0] + stray)
+    return cases / evidence, stray / evidence, evidence

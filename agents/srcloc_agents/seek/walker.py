@@ -45,14 +45,14 @@ class Walker:
     def nodes_round(self, points: np.ndarray, radius_m: float) -> tuple[np.ndarray, ...]:
         """Give the rows and cols of nodes round each point, and which are within the radius."""
         offsets_m = np.subtract(points, self._origin, dtype=float)
-        return _nodes_round(offsets_m, float(radius_m), self._stride_m, self._legal.shape)
+        return nodes_round(offsets_m, float(radius_m), self._stride_m, self._legal.shape)
 
     def moves_after_actions(self, points: np.ndarray, radius_m: float) -> np.ndarray:
         """Count the moves to within a radius of each point (columns) after each action (rows)."""
         rows, cols, within = self.nodes_round(points, radius_m)
         width = self._legal.shape[1]
         start = self.node[0] * width + self.node[1]
-        return _moves_after_actions(self._legal.ravel(), width, start, rows * width + cols, within)
+        return moves_after_actions(self._legal.ravel(), width, start, rows * width + cols, within)
 
     def nearest(self, point: np.ndarray, among: np.ndarray) -> Node:
         nodes = np.argwhere(among)
@@ -90,7 +90,7 @@ class Walkers:
 
 
 @compiled
-def _nodes_round(
+def nodes_round(
     offsets_m: np.ndarray, radius_m: float, stride_m: int, shape: tuple[int, int]
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     side = int(2 * radius_m // stride_m) + 1
@@ -109,7 +109,7 @@ def _nodes_round(
 
 
 @compiled
-def _moves_after_actions(
+def moves_after_actions(
     legal: np.ndarray, width: int, start: int, goals: np.ndarray, within: np.ndarray
 ) -> np.ndarray:
     """Search once for all actions, since a move changes the distance to a node by at most one.

@@ -1,0 +1,1 @@
+"""A learned policy over a coarse posterior."""

@@ -1,0 +1,271 @@
+"""From `raw` observations to the policy's input, for a batch of teams."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from srcloc_agents.seek.candidates import pixels_in
+from srcloc_agents.seek.learned.belief import features
+from srcloc_agents.seek.learned.belief.features import MOVES, N_ALONG, N_PLACE
+from srcloc_agents.seek.learned.belief.filters import (
+    Filters,
+    finish_step,
+    forget_found,
+    listen,
+    mass_of,
+)
+from srcloc_agents.seek.learned.belief.ground import Ground, bump, look_round, rule_out
+from srcloc_agents.seek.planner import CROWDED
+from srcloc_agents.seek.posterior import priors
+from srcloc_agents.seek.walker import moves_after_actions, nodes_round
+from srcloc_envs.compiled import compiled
+from srcloc_envs.radio.law import DEFAULT_LAW, Propagation
+from srcloc_envs.seek.moves import UNREACHABLE
+from srcloc_envs.seek.observations import Observation
+from srcloc_envs.task import Rules
+
+TRAIL = 256
+"""So many of a team's latest readings have their places remembered."""
+N_SIGNAL, N_RULES = 8, 4
+N_OWN = N_PLACE + N_SIGNAL + N_RULES
+
+
+class Sight(NamedTuple):
+    """The policy's input. It is zero for an agent that is not heard."""
+
+    along: np.ndarray
+    """(teams, agents, moves, N_ALONG)"""
+    own: np.ndarray
+    """(teams, agents, N_OWN)"""
+    guesses: np.ndarray
+    """Draws from the posterior, (teams, guesses, 2), which only a critic reads."""
+
+
+class History(NamedTuple):
+    """Arrays have a row for each team."""
+
+    trail: np.ndarray
+    count: np.ndarray
+    news_from: np.ndarray
+    """Readings before this one are of other transmitters, or of where one was before."""
+    found: np.ndarray
+    position: np.ndarray
+    steps: np.ndarray
+    silent_for: np.ndarray
+    loudest_db: np.ndarray
+
+
+class Beliefs:
+    """In decentralised play, a row is one agent's knowledge of its team."""
+
+    def __init__(
+        self,
+        rows: int,
+        n_agents: int,
+        shape: tuple[int, ...],
+        rules: Rules,
+        cell_m: int,
+        n_guesses: int,
+        law: Propagation = DEFAULT_LAW,
+    ) -> None:
+        self._rules, self._n_guesses = rules, n_guesses
+        self._limits = float(rules["success_radius_m"]), float(rules.sight_m or 0)
+        self.ground = Ground.empty(rows, n_agents, shape, cell_m, rules["stride_m"])
+        self.filters = Filters.empty(self.ground, rules, law)
+        shapes = (TRAIL, 2), (), (), (n_agents,), (n_agents, 2), (), ()
+        counts = (np.zeros((rows, *each), np.int64) for each in shapes)
+        self._history = History(*counts, np.zeros(rows))  # type: ignore[call-arg]
+        self._is_new = np.ones(rows, bool)
+        self._challenge = (
+            rules.sight_m is not None,
+            rules.link_range_m is not None,
+            bool(rules.source_speed_m),
+            1 - (rules.duty_cycle or 1),
+        )
+
+    def forget(self, rows: np.ndarray) -> None:
+        """Take the next observation of each of these as the first of an episode."""
+        self._is_new[rows] = True
+
+    def observe(self, rows: np.ndarray, seen: Observation) -> Sight:
+        positions, team = seen["position"], seen["rss_db"].shape
+        for index in np.flatnonzero(self._is_new[rows]).tolist():
+            self._begin(rows[index], seen["buildings"][index], positions[index])
+        sight = Sight(
+            np.zeros((*team, MOVES, N_ALONG), np.float32),
+            np.zeros((*team, N_OWN), np.float32),
+            np.zeros((len(rows), self._n_guesses, 2), np.int64),
+        )
+        sight.own[..., -N_RULES:] = self._challenge
+        linked = seen.get("linked", np.ones(team, np.int8))
+        found = seen.get("found", np.zeros(team, np.int64))
+        reports = positions, seen["rss_db"], seen["action_mask"], linked, found, seen["buildings"]
+        state = self.ground, self.filters, self._history
+        _observe(rows, *map(np.ascontiguousarray, reports), *state, *self._limits, sight)
+        return sight
+
+    def _begin(self, row: int, buildings: np.ndarray, positions: np.ndarray) -> None:
+        rules, history = self._rules, self._history
+        candidates = self.ground.begin(row, buildings, positions, rules.sight_m is None)
+        first = priors(candidates, buildings.shape, rules.n_sources or 1)
+        self.filters.begin(row, first, self.ground.room[row])
+        for values in history:
+            values[row] = 0
+        history.position[row], history.loudest_db[row] = positions, rules.floor_db
+        self._is_new[row] = False
+
+
+@compiled
+def _observe(
+    rows: np.ndarray,
+    positions: np.ndarray,
+    rss_db: np.ndarray,
+    action_masks: np.ndarray,
+    linked: np.ndarray,
+    found: np.ndarray,
+    buildings: np.ndarray,
+    ground: Ground,
+    filters: Filters,
+    history: History,
+    radius_m: float,
+    sight_m: float,
+    sight: Sight,
+) -> None:
+    stride_m, is_moving = ground.stride_m, filters.radio.walk_m > 0
+    for index, row in enumerate(rows):
+        at, heard = positions[index], np.flatnonzero(linked[index])
+        if not len(heard):
+            continue
+        for agent in heard:
+            look_round(ground, row, at[agent], sight_m, buildings[index])
+            bump(ground.legal[row, agent], at[agent] // stride_m, action_masks[index, agent])
+            if not is_moving:
+                rule_out(ground, row, at[agent], radius_m)
+        _count_finds(ground, filters, history, row, at, found[index])
+        _take_readings(ground, filters, history, row, at, rss_db[index], heard)
+        finish_step(filters, ground, row)
+        guesses = sight.guesses[index]
+        _draw(ground, filters, row, guesses)
+        moves = _routes(ground, row, at, heard, guesses, radius_m)
+        along, own = sight.along[index], sight.own[index]
+        last_actions = _last_actions(history.position[row], at)
+        is_one_still = filters.is_live[row].sum() == 1 and not is_moving
+        features.describe_guesses(
+            along, own, heard, at, last_actions, guesses, moves, stride_m, is_one_still
+        )
+        trail, shape = history.trail[row, : history.count[row]], ground.terrain.shape[1:]
+        for agent in heard:
+            legal = ground.legal[row, agent]
+            features.describe_ground(along[agent], at[agent], legal, shape, stride_m, trail)
+            features.describe_mates(along[agent], own[agent], agent, at, linked[index])
+            _describe_signal(own[agent, N_PLACE:], filters, history, row, rss_db[index, agent])
+            own[agent, N_PLACE + N_SIGNAL - 1] = 1 / len(heard)
+
+
+@compiled
+def _count_finds(
+    ground: Ground, filters: Filters, history: History, row: int, at: np.ndarray, found: np.ndarray
+) -> None:
+    for agent in range(len(found)):
+        for _ in range(found[agent] - history.found[row, agent]):
+            forget_found(filters, ground, row, at[agent])
+            history.news_from[row] = history.count[row]
+            history.loudest_db[row] = filters.radio.floor_db
+        history.found[row, agent] = found[agent]
+
+
+@compiled
+def _take_readings(
+    ground: Ground,
+    filters: Filters,
+    history: History,
+    row: int,
+    at: np.ndarray,
+    rss_db: np.ndarray,
+    heard: np.ndarray,
+) -> None:
+    radio, trail, waiting = filters.radio, history.trail[row], list(heard)
+    if radio.walk_m or radio.duty_cycle < 1:
+        history.news_from[row] = history.count[row]
+    history.steps[row] += 1
+    history.silent_for[row] += 1
+    while waiting:
+        # The strongest first, since it best tells whether a transmitter is sending.
+        agent = waiting[0]
+        for other in waiting:
+            agent = other if rss_db[other] > rss_db[agent] else agent
+        waiting.remove(agent)
+        count, crowd = history.count[row], 0
+        for earlier in range(max(history.news_from[row], count - TRAIL), count):
+            top, left = trail[earlier % TRAIL]
+            apart_m2 = (top - at[agent, 0]) ** 2 + (left - at[agent, 1]) ** 2
+            crowd += (apart_m2 < (1.5 * ground.stride_m) ** 2) + CROWDED * (apart_m2 == 0)
+        if crowd < CROWDED:
+            listen(filters, ground, row, agent, at[agent], rss_db[agent])
+            trail[count % TRAIL, 0], trail[count % TRAIL, 1] = at[agent, 0], at[agent, 1]
+            history.count[row] += 1
+        history.silent_for[row] *= rss_db[agent] <= radio.floor_db
+        history.loudest_db[row] = max(history.loudest_db[row], rss_db[agent])
+
+
+@compiled
+def _draw(ground: Ground, filters: Filters, row: int, guesses: np.ndarray) -> None:
+    """Draw at evenly spaced quantiles of all the live transmitters' mass."""
+    sources, cells = np.flatnonzero(filters.is_live[row]), np.zeros(len(guesses), np.int64)
+    drawn, total = 0, 0.0
+    for source in sources:
+        for cell, mass in enumerate(mass_of(filters, row, source)):
+            total += mass * len(cells) / len(sources)
+            while drawn < len(cells) and drawn + 0.5 < total:
+                cells[drawn], drawn = cell, drawn + 1
+    pixels = pixels_in(cells, ground.pixels[row], ground.possible[row], ground.cell_m)
+    for guess in range(len(guesses)):
+        guesses[guess, 0], guesses[guess, 1] = pixels[guess, 0], pixels[guess, 1]
+
+
+@compiled
+def _routes(
+    ground: Ground, row: int, at: np.ndarray, heard: np.ndarray, guesses: np.ndarray, radius_m: float
+) -> np.ndarray:
+    """Count the moves to each guess after each action, and rule out where nobody can go."""
+    stride_m, shape = ground.stride_m, ground.legal.shape[2:]
+    moves = np.empty((len(heard), MOVES + 1, len(guesses)), np.int32)
+    for index, agent in enumerate(heard):
+        offsets_m = np.empty(guesses.shape)
+        for guess in range(len(guesses)):
+            for axis in range(2):
+                offsets_m[guess, axis] = guesses[guess, axis] - ground.origin[row, agent, axis]
+        rows, cols, within = nodes_round(offsets_m, radius_m, stride_m, shape)
+        start = at[agent, 0] // stride_m * shape[1] + at[agent, 1] // stride_m
+        legal = ground.legal[row, agent].ravel()
+        moves[index] = moves_after_actions(legal, shape[1], start, rows * shape[1] + cols, within)
+    for guess in range(len(guesses)):
+        if moves[:, 0, guess].min() == UNREACHABLE:
+            rule_out(ground, row, guesses[guess], 2.0)
+    return moves
+
+
+@compiled
+def _last_actions(was_at: np.ndarray, at: np.ndarray) -> np.ndarray:
+    """Tell which way each agent went, and remember where it is."""
+    actions = np.zeros(len(at), np.int64)
+    for agent in range(len(at)):
+        down, across = at[agent, 0] - was_at[agent, 0], at[agent, 1] - was_at[agent, 1]
+        if down or across:
+            actions[agent] = 1 + round(math.atan2(across, -down) / (2 * np.pi) * MOVES) % MOVES
+        was_at[agent, 0], was_at[agent, 1] = at[agent, 0], at[agent, 1]
+    return actions
+
+
+@compiled
+def _describe_signal(
+    own: np.ndarray, filters: Filters, history: History, row: int, rss_db: np.float32
+) -> None:
+    own[0] = (max(rss_db, -130) + 105) / 20
+    own[1] = (max(history.loudest_db[row], -130) + 100) / 20
+    own[2] = math.log1p(history.silent_for[row]) / 2
+    own[3] = math.log1p(history.steps[row]) / 2 - 1
+    own[4] = (filters.is_live[row].sum() - 1) / 2
+    own[5] = filters.sending[row].max()
+    own[6] = filters.banks[-1].weight[row].sum() / len(filters.is_live[row])

@@ -1,0 +1,117 @@
+"""What a batch of teams knows of its ground: walls, routes, and where a transmitter may be."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from srcloc_agents.seek.candidates import Candidates
+from srcloc_agents.seek.paths import BUILT, OPEN, UNSEEN
+from srcloc_envs.compiled import compiled
+from srcloc_envs.seek.moves import DIRECTIONS, legal_moves
+
+
+class Ground(NamedTuple):
+    """Arrays have a row for each team."""
+
+    cell_m: int
+    stride_m: int
+    terrain: np.ndarray
+    possible: np.ndarray
+    """1 on each pixel that may hold a transmitter."""
+    room: np.ndarray
+    """How many such pixels each cell has."""
+    pixels: np.ndarray
+    """The pixel that stands for each cell."""
+    origin: np.ndarray
+    """The first pixel of each agent's lattice."""
+    legal: np.ndarray
+    """The moves from each node of that lattice, as bits."""
+
+    @classmethod
+    def empty(
+        cls, rows: int, n_agents: int, shape: tuple[int, ...], cell_m: int, stride_m: int
+    ) -> "Ground":
+        cells, nodes = (-(-np.array(shape) // side_m) for side_m in (cell_m, stride_m))
+        return cls(
+            cell_m,
+            stride_m,
+            terrain=np.zeros((rows, *shape), np.uint8),
+            possible=np.zeros((rows, *cells * cell_m), np.uint8),
+            room=np.zeros((rows, cells.prod()), np.float32),
+            pixels=np.zeros((rows, cells.prod(), 2), np.int64),
+            origin=np.zeros((rows, n_agents, 2), np.int64),
+            legal=np.zeros((rows, n_agents, *nodes), np.uint8),
+        )
+
+    def begin(
+        self, row: int, buildings: np.ndarray, positions: np.ndarray, is_shown: bool
+    ) -> Candidates:
+        candidates = Candidates(buildings, self.cell_m)
+        unknown = np.uint8(OPEN if is_shown else UNSEEN)
+        self.terrain[row] = np.where(buildings, np.uint8(BUILT), unknown)
+        self.possible[row], self.pixels[row] = candidates.possible, candidates.pixels
+        self.room[row] = np.rint(candidates.shares() * self.cell_m**2)
+        self.origin[row], self.legal[row] = positions % self.stride_m, 0
+        legal = legal_moves(buildings, self.stride_m)
+        for agent, (top, left) in enumerate(self.origin[row]):
+            lattice = legal[top :: self.stride_m, left :: self.stride_m]
+            self.legal[row, agent, : len(lattice), : lattice.shape[1]] = lattice
+        return candidates
+
+
+@compiled
+def rule_out(ground: Ground, row: int, centre: np.ndarray, radius_m: float) -> None:
+    possible, room, cell_m = ground.possible[row], ground.room[row], ground.cell_m
+    reach, cols = int(radius_m), possible.shape[1] // cell_m
+    for i in range(max(centre[0] - reach, 0), min(centre[0] + reach + 1, len(possible))):
+        half = int(np.sqrt(radius_m**2 - (i - centre[0]) ** 2))
+        for j in range(max(centre[1] - half, 0), min(centre[1] + half + 1, possible.shape[1])):
+            if possible[i, j]:
+                possible[i, j] = 0
+                room[i // cell_m * cols + j // cell_m] -= 1
+
+
+@compiled
+def look_round(
+    ground: Ground, row: int, centre: np.ndarray, sight_m: float, buildings: np.ndarray
+) -> None:
+    """Take in the ground that an agent sees, and close the moves that cross its buildings."""
+    terrain, reach, pixel = ground.terrain[row], int(sight_m), np.zeros(2, np.int64)
+    for i in range(max(centre[0] - reach, 0), min(centre[0] + reach + 1, len(terrain))):
+        half = int(np.sqrt(sight_m**2 - (i - centre[0]) ** 2))
+        for j in range(max(centre[1] - half, 0), min(centre[1] + half + 1, terrain.shape[1])):
+            if terrain[i, j] == UNSEEN:
+                terrain[i, j] = BUILT if buildings[i, j] else OPEN
+                if buildings[i, j]:
+                    pixel[0], pixel[1] = i, j
+                    rule_out(ground, row, pixel, 0.0)
+                    _close_through(ground.legal[row], ground.origin[row], ground.stride_m, i, j)
+
+
+@compiled
+def bump(legal: np.ndarray, node: np.ndarray, action_mask: np.ndarray) -> None:
+    """Close the moves from an agent's node that a wall missing from the map forbids."""
+    for bit in range(8):
+        if not action_mask[bit + 1]:
+            _close(legal, node[0], node[1], bit)
+
+
+@compiled
+def _close_through(legal: np.ndarray, origin: np.ndarray, stride_m: int, i: int, j: int) -> None:
+    for agent in range(len(legal)):
+        down, across = i - origin[agent, 0], j - origin[agent, 1]
+        off_row, off_col = down % stride_m, across % stride_m
+        if off_row and off_col and off_row != off_col and off_row + off_col != stride_m:
+            continue
+        for bit, (d_row, d_col) in enumerate(DIRECTIONS[1:]):
+            along = (off_row * d_row if d_row else off_col * d_col) % stride_m
+            top, left = down - along * d_row, across - along * d_col
+            if top % stride_m == 0 and left % stride_m == 0:
+                _close(legal[agent], top // stride_m, left // stride_m, bit)
+
+
+@compiled
+def _close(legal: np.ndarray, row: int, col: int, bit: int) -> None:
+    if 0 <= row < len(legal) and 0 <= col < legal.shape[1] and legal[row, col] >> bit & 1:
+        legal[row, col] ^= 1 << bit
+        legal[row + DIRECTIONS[bit + 1, 0], col + DIRECTIONS[bit + 1, 1]] &= 255 ^ 1 << (bit + 4) % 8
