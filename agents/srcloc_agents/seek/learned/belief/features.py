@@ -66,16 +66,15 @@ def describe_guesses(
     gains = share_out(worth, bonus, SCOUTING_WEIGHT)
     for index, agent in enumerate(heard):
         view, place = along[agent], own[agent]
-        best, least = gains[index].max(), np.inf
+        best = least = gains[index].max()
         for gain in gains[index]:
             least = min(least, gain if gain > 0 else best)
+        span = max(best - least, 1e-30)
         for move in range(MOVES):
-            view[move, GAIN] = max(gains[index, move + 1] - best, least - best) / (
-                best - least + 1e-30
-            )
+            view[move, GAIN] = max((gains[index, move + 1] - best) / span, -1)
             view[move, IS_BEST] = gains[index, move + 1] == best
             view[move, ONWARD] = ALIGNMENT[last_actions[agent], move + 1]
-        place[SPREAD], place[GAIN_SPAN] = math.log1p(spread) - 2, (best - least) / (best + 1e-30)
+        place[SPREAD], place[GAIN_SPAN] = math.log1p(spread) - 2, span / max(best, 1e-20)
         _sum_guesses(view, place, index, moves, offsets[index])
 
 

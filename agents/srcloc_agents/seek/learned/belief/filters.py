@@ -4,6 +4,7 @@ Its cells are coarser, its paths are all straight rays, and it remembers one rea
 """
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -98,9 +99,13 @@ class Filters(NamedTuple):
             paths.SHADE,
             np.array([noise.level_db, noise.sigma_db, noise.weight], np.float32),
         )
+        models = models_for(rules)
+        if rules.random_law:
+            # A law may be drawn that is like the simulator's, and another count would compile anew.
+            models.insert(0, replace(models_for(replace(rules, random_law=False))[0], chance=0.05))
         return cls(
             radio,
-            tuple(Bank.empty(model, sources, n_agents, cells) for model in models_for(rules)),
+            tuple(Bank.empty(model, sources, n_agents, cells) for model in models),
             noise_weight=np.zeros((rows, len(noise.weight)), np.float32),
             is_live=np.zeros(sources, bool),
             sending=np.zeros(sources),

@@ -1,0 +1,45 @@
+"""The policy, which scores each move with the same weights, and the critic that trains it."""
+
+import torch
+from torch import Tensor, nn
+
+from srcloc_agents.seek.learned.belief.beliefs import N_OWN
+from srcloc_agents.seek.learned.belief.features import GAIN, MOVES, N_ALONG
+
+TRUST = 8.0
+"""Before any training, the logits are `bayes`'s gains, from -1 to 0, times this."""
+FORBIDDEN = -1e4
+
+
+class Policy(nn.Module):
+    """Moves hear their neighbours on both sides alike, so all eight symmetries hold exactly."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.along, self.own = nn.Linear(N_ALONG, width), nn.Linear(N_OWN, width)
+        self.beside, self.all_round = nn.Linear(2 * width, width), nn.Linear(width, width)
+        self.head = nn.Linear(width, 1, bias=False)
+        nn.init.zeros_(self.head.weight)
+
+    def forward(self, along: Tensor, own: Tensor, action_mask: Tensor) -> Tensor:
+        """Give the logits of moves 1 to 8. Staying teaches nothing."""
+        first = (self.along(along) + self.own(own).unsqueeze(-2)).relu()
+        beside = torch.cat([first, first.roll(1, -2) + first.roll(-1, -2)], dim=-1)
+        second = (self.beside(beside) + self.all_round(first.mean(-2, keepdim=True))).relu()
+        logits = TRUST * (along[..., GAIN] + self.head(first + second).squeeze(-1).float())
+        return logits.masked_fill(action_mask[..., -MOVES:] == 0, FORBIDDEN)
+
+
+class Critic(nn.Module):
+    """Values a team of any size, from what each agent knows and how that compares with the truth."""
+
+    def __init__(self, n_truths: int, width: int = 128) -> None:
+        super().__init__()
+        self.agent = nn.Sequential(
+            nn.Linear(N_OWN + n_truths, width), nn.ReLU(), nn.Linear(width, width // 2)
+        )
+        self.team = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, 1))
+
+    def forward(self, own: Tensor, truths: Tensor) -> Tensor:
+        agents = self.agent(torch.cat([own, truths], dim=-1))
+        return self.team(torch.cat([agents.mean(-2), agents.amax(-2)], dim=-1)).squeeze(-1).float()

@@ -1,0 +1,138 @@
+"""The recipe of `belief-policy`: PPO, from a policy that begins as `bayes`'s own rule.
+
+A step is one move of one team. The reward is -1, plus the fall in `Teams.moves_left`.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from srcloc_agents.seek.learned.belief.network import Critic, Policy
+from srcloc_agents.seek.learned.belief.settings import STEPS, WORLDS, BeliefSettings
+from srcloc_agents.seek.learned.belief.teams import N_TRUTHS, State, Teams
+from srcloc_agents.seek.learned.playing import shipped
+from srcloc_localizers.learning.devices import fast_precision
+from srcloc_localizers.learning.run import TrainingRun
+
+VALUE_SCALE = 10.0
+CRITIC_FIRST = 0.02
+"""The share of the run over which the policy's rate rises, while the critic finds its feet."""
+
+
+def train(run: TrainingRun) -> None:
+    settings = run.settings(BeliefSettings)
+    learner = Learner(settings, run.device, run.rng)
+    run.begin(
+        learner.policy,
+        solver="belief-policy",
+        steps=STEPS,
+        keep={"critic": learner.critic, "optimiser": learner.optimiser},
+        validate=lambda: validate(learner.policy, settings, run.device),
+        minimise="steps",
+        validate_every=settings.validate_every,
+        shipped=shipped("belief-policy"),
+    )
+    while not run.finished:
+        steps, curves = learner.iterate(run.progress)
+        run.advance(steps, **curves)
+
+
+def validate(policy: Policy, settings: BeliefSettings, device: torch.device) -> dict[str, float]:
+    """Give each world's mean steps, and their geometric mean, on the same episodes each time."""
+    scores = {}
+    for name in settings.worlds:
+        teams = Teams(WORLDS[name], settings, "val", settings.validation_episodes)
+        teams.restart(0)
+        core, actions = teams.core, np.zeros(teams.core.rss_db.shape, np.int64)
+        while core.running.any():
+            logits = policy(*_tensors(teams.observe()[:3], device))
+            actions[core.running] = 1 + logits.argmax(dim=-1).cpu().numpy()
+            core.step(actions, core.running.copy())
+        scores[name] = float(core.steps.mean())
+    return {"steps": float(np.exp(np.log(list(scores.values())).mean())), **scores}
+
+
+class Learner:
+    def __init__(
+        self, settings: BeliefSettings, device: torch.device, rng: np.random.Generator
+    ) -> None:
+        self._settings, self._device = settings, device
+        self.policy, self.critic = Policy(settings.width).to(device), Critic(N_TRUTHS).to(device)
+        groups = [{"params": part.parameters()} for part in (self.policy, self.critic)]
+        self.optimiser = torch.optim.Adam(groups, fused=True)
+        worlds = [WORLDS[name] for name in settings.worlds]
+        self._sizes = [world.share * settings.teams_per_share for world in worlds]
+        self._teams = [
+            Teams(world, settings, "train", size)
+            for world, size in zip(worlds, self._sizes, strict=True)
+        ]
+        for teams in self._teams:
+            teams.restart(int(rng.integers(2**63)))
+        self._state = self._observe()
+
+    def iterate(self, progress: float) -> tuple[int, dict[str, float]]:
+        settings = self._settings
+        rates = settings.learning_rate * min(progress / CRITIC_FIRST, 1), settings.critic_rate
+        for group, rate in zip(self.optimiser.param_groups, rates, strict=True):
+            group["lr"] = rate * (1 - progress)
+        with torch.no_grad():
+            rollout, reward = self._play()
+        losses = [
+            self._learn(*(column[rows] for column in rollout))
+            for _ in range(settings.epochs)
+            for rows in torch.randperm(len(rollout[0])).split(settings.minibatch)
+        ]
+        value_loss, entropy = np.mean(losses, axis=0)
+        return len(rollout[0]), {"reward": reward, "value_loss": value_loss, "entropy": entropy}
+
+    def _play(self) -> tuple[list[Tensor], float]:
+        settings, steps, outcomes = self._settings, [], []
+        for _ in range(settings.rollout_steps):
+            with fast_precision(self._device):
+                log_chances = self.policy(*self._state[:3]).log_softmax(dim=-1)
+            moves = (log_chances - torch.empty_like(log_chances).exponential_().log()).argmax(-1)
+            steps.append([*self._state, moves, log_chances.gather(-1, moves[..., None])[..., 0]])
+            shares = (moves + 1).cpu().split(self._sizes)
+            played = [each.step(own.numpy()) for each, own in zip(self._teams, shares, strict=True)]
+            outcomes.append(np.concatenate(played, axis=1, dtype=np.float32))
+            self._state = self._observe()
+        columns = [torch.stack(column) for column in zip(*steps, strict=True)]
+        own, truths = (torch.cat([columns[at], self._state[at][None]]) for at in (1, 4))
+        values = VALUE_SCALE * self.critic(own, truths)
+        reward, terminated, truncated = torch.tensor(np.stack(outcomes, 1), device=self._device)
+        # The state after the last step of all is not seen, and is taken to be as good.
+        ahead = torch.where(truncated > 0, values[:-1], values[1:] * (1 - terminated))
+        advantages = reward + settings.gamma * ahead - values[:-1]
+        carried = settings.gamma * settings.trace_decay * (1 - terminated) * (1 - truncated)
+        for step in reversed(range(len(reward) - 1)):
+            advantages[step] += carried[step] * advantages[step + 1]
+        returns = (advantages + values[:-1]) / VALUE_SCALE
+        for world in advantages.split(self._sizes, dim=1):
+            world.sub_(world.mean()).div_(world.std() + 1e-6)
+        return [each.flatten(0, 1) for each in (*columns, advantages, returns)], reward.mean().item()
+
+    def _learn(self, *batch: Tensor) -> tuple[float, float]:
+        along, own, action_mask, is_working, truths, moves, was, advantages, returns = batch
+        settings = self._settings
+        with fast_precision(self._device):
+            log_chances = self.policy(along, own, action_mask).log_softmax(dim=-1)
+            value_loss = (self.critic(own, truths) - returns).square().mean()
+        ratio = (log_chances.gather(-1, moves[..., None])[..., 0] - was).exp()
+        clipped = ratio.clamp(1 - settings.clip, 1 + settings.clip)
+        gain = torch.minimum(ratio * advantages[:, None], clipped * advantages[:, None])
+        entropy = -(log_chances.exp() * log_chances).sum(dim=-1)
+        loss = value_loss - ((gain + settings.entropy_weight * entropy) * is_working).mean()
+        self.optimiser.zero_grad()
+        loss.backward()
+        self.optimiser.step()
+        return value_loss.item(), entropy[is_working].mean().item()
+
+    def _observe(self) -> list[Tensor]:
+        states: list[State] = [teams.observe() for teams in self._teams]
+        return _tensors([np.concatenate(part) for part in zip(*states, strict=True)], self._device)
+
+
+def _tensors(arrays: Sequence[np.ndarray], device: torch.device) -> list[Tensor]:
+    return [torch.from_numpy(each).to(device) for each in arrays]
