@@ -13,9 +13,11 @@ from srcloc_agents.seek.learned.belief.filters import (
     finish_step,
     forget_found,
     listen,
-    mass_of,
+
 )
-from srcloc_agents.seek.learned.belief.ground import Ground, bump, look_round, rule_out
+from srcloc_agents.seek.learned.belief.ground import Ground, bump, look_round, rule_out, take_room
+from srcloc_agents.seek.learned.belief.cells import EDGE, MASS, MODELS, N_CELL, PLACES, describe_cells, first_places, note_reading
+from collections.abc import Callable
 from srcloc_agents.seek.planner import CROWDED
 from srcloc_agents.seek.posterior import priors
 from srcloc_agents.seek.walker import moves_after_actions, nodes_round
@@ -27,12 +29,16 @@ from srcloc_envs.task import Rules
 
 TRAIL = 256
 """So many of a team's latest readings have their places remembered."""
-N_SIGNAL, N_RULES = 8, 4
-N_OWN = N_PLACE + N_SIGNAL + N_RULES
+N_NEWS, N_RULES = 8, 5
+N_TEAM = N_NEWS + N_RULES
+N_OWN = N_PLACE + 1 + N_TEAM
+
+Correction = Callable[[np.ndarray, np.ndarray], np.ndarray]
+"""From `cells` and `team` to the chance of each cell, (teams, cells)."""
 
 
 class Sight(NamedTuple):
-    """The policy's input. It is zero for an agent that is not heard."""
+    """The networks' inputs. They are zero for an agent that is not heard."""
 
     along: np.ndarray
     """(teams, agents, moves, N_ALONG)"""
@@ -40,6 +46,10 @@ class Sight(NamedTuple):
     """(teams, agents, N_OWN)"""
     guesses: np.ndarray
     """Draws from the posterior, (teams, guesses, 2), which only a critic reads."""
+    cells: np.ndarray
+    """(teams, N_CELL, cells)"""
+    team: np.ndarray
+    """(teams, N_TEAM)"""
 
 
 class History(NamedTuple):
@@ -54,6 +64,7 @@ class History(NamedTuple):
     steps: np.ndarray
     silent_for: np.ndarray
     loudest_db: np.ndarray
+    places: np.ndarray
 
 
 class Beliefs:
@@ -75,35 +86,47 @@ class Beliefs:
         self.filters = Filters.empty(self.ground, rules, law)
         shapes = (TRAIL, 2), (), (), (n_agents,), (n_agents, 2), (), ()
         counts = (np.zeros((rows, *each), np.int64) for each in shapes)
-        self._history = History(*counts, np.zeros(rows))  # type: ignore[call-arg]
+        places = np.zeros((rows, N_CELL - PLACES, self.ground.room.shape[1]), np.float32)
+        self._history = History._make([*counts, np.zeros(rows), places])
         self._is_new = np.ones(rows, bool)
         self._challenge = (
             rules.sight_m is not None,
             rules.link_range_m is not None,
             bool(rules.source_speed_m),
             1 - (rules.duty_cycle or 1),
+            bool(rules.random_law),
         )
 
     def forget(self, rows: np.ndarray) -> None:
         """Take the next observation of each of these as the first of an episode."""
         self._is_new[rows] = True
 
-    def observe(self, rows: np.ndarray, seen: Observation) -> Sight:
-        positions, team = seen["position"], seen["rss_db"].shape
+    def observe(self, rows: np.ndarray, seen: Observation, correct: Correction) -> Sight:
+        seen = {key: np.ascontiguousarray(values) for key, values in seen.items()}
+        positions, rss_db = seen["position"], seen["rss_db"]
         for index in np.flatnonzero(self._is_new[rows]).tolist():
             self._begin(rows[index], seen["buildings"][index], positions[index])
         sight = Sight(
-            np.zeros((*team, MOVES, N_ALONG), np.float32),
-            np.zeros((*team, N_OWN), np.float32),
+            np.zeros((*rss_db.shape, MOVES, N_ALONG), np.float32),
+            np.zeros((*rss_db.shape, N_OWN), np.float32),
             np.zeros((len(rows), self._n_guesses, 2), np.int64),
+            np.zeros((len(rows), N_CELL, self.ground.room.shape[1]), np.float32),
+            np.zeros((len(rows), N_TEAM), np.float32),
         )
-        sight.own[..., -N_RULES:] = self._challenge
-        linked = seen.get("linked", np.ones(team, np.int8))
-        found = seen.get("found", np.zeros(team, np.int64))
-        reports = positions, seen["rss_db"], seen["action_mask"], linked, found, seen["buildings"]
-        state = self.ground, self.filters, self._history
-        _observe(rows, *map(np.ascontiguousarray, reports), *state, *self._limits, sight)
+        sight.team[:, N_NEWS:] = self._challenge
+        linked = seen.get("linked", np.ones(rss_db.shape, np.int8))
+        found = seen.get("found", np.zeros(rss_db.shape, np.int64))
+        state = rows, positions, linked, self.ground, self.filters, self._history, sight
+        _update(*state, rss_db, seen["action_mask"], found, seen["buildings"], *self._limits)
+        _describe(*state, correct(sight.cells, sight.team), self._limits[0])
+        sight.own[..., N_PLACE] = (np.maximum(rss_db, -130) + 105) / 20
+        sight.own[..., -N_TEAM:] = sight.team[:, None]
         return sight
+
+    def misplace_starts(self, row: int, starts: np.ndarray) -> None:
+        """For training: describe the cells as if the team had begun elsewhere."""
+        places = first_places(self.ground.pixels[row], starts, self.ground.terrain.shape[1:])
+        self._history.places[row, :EDGE] = places[:EDGE]
 
     def _begin(self, row: int, buildings: np.ndarray, positions: np.ndarray) -> None:
         rules, history = self._rules, self._history
@@ -113,44 +136,66 @@ class Beliefs:
         for values in history:
             values[row] = 0
         history.position[row], history.loudest_db[row] = positions, rules.floor_db
+        history.places[row] = first_places(candidates.pixels, positions, buildings.shape)
         self._is_new[row] = False
 
 
 @compiled
-def _observe(
+def _update(
     rows: np.ndarray,
     positions: np.ndarray,
-    rss_db: np.ndarray,
-    action_masks: np.ndarray,
     linked: np.ndarray,
-    found: np.ndarray,
-    buildings: np.ndarray,
     ground: Ground,
     filters: Filters,
     history: History,
+    sight: Sight,
+    rss_db: np.ndarray,
+    action_masks: np.ndarray,
+    found: np.ndarray,
+    buildings: np.ndarray,
     radius_m: float,
     sight_m: float,
-    sight: Sight,
 ) -> None:
-    stride_m, is_moving = ground.stride_m, filters.radio.walk_m > 0
+    is_still, cols = filters.radio.walk_m == 0, ground.possible.shape[2] // ground.cell_m
     for index, row in enumerate(rows):
         at, heard = positions[index], np.flatnonzero(linked[index])
-        if not len(heard):
-            continue
         for agent in heard:
             look_round(ground, row, at[agent], sight_m, buildings[index])
-            bump(ground.legal[row, agent], at[agent] // stride_m, action_masks[index, agent])
-            if not is_moving:
-                rule_out(ground, row, at[agent], radius_m)
+            node = at[agent] // ground.stride_m
+            bump(ground.legal[row, agent], node, action_masks[index, agent])
         _count_finds(ground, filters, history, row, at, found[index])
         _take_readings(ground, filters, history, row, at, rss_db[index], heard)
-        finish_step(filters, ground, row)
-        guesses = sight.guesses[index]
-        _draw(ground, filters, row, guesses)
+        room = ground.room[row] if is_still else ground.room[row].copy()
+        for agent in heard:
+            take_room(ground, row, at[agent], radius_m, room, is_still)
+        finish_step(filters, ground, row, room)
+        cells = sight.cells[index]
+        describe_cells(cells, filters, row, history.places[row], cols, ground.cell_m)
+        _describe_team(sight.team[index], filters, history, row, cells, len(heard))
+
+
+@compiled
+def _describe(
+    rows: np.ndarray,
+    positions: np.ndarray,
+    linked: np.ndarray,
+    ground: Ground,
+    filters: Filters,
+    history: History,
+    sight: Sight,
+    chances: np.ndarray,
+    radius_m: float,
+) -> None:
+    stride_m = ground.stride_m
+    for index, row in enumerate(rows):
+        at, heard, guesses = positions[index], np.flatnonzero(linked[index]), sight.guesses[index]
+        if not len(heard):
+            continue
+        _draw(ground, row, chances[index], guesses)
         moves = _routes(ground, row, at, heard, guesses, radius_m)
         along, own = sight.along[index], sight.own[index]
         last_actions = _last_actions(history.position[row], at)
-        is_one_still = filters.is_live[row].sum() == 1 and not is_moving
+        is_one_still = filters.is_live[row].sum() == 1 and filters.radio.walk_m == 0
         features.describe_guesses(
             along, own, heard, at, last_actions, guesses, moves, stride_m, is_one_still
         )
@@ -159,8 +204,6 @@ def _observe(
             legal = ground.legal[row, agent]
             features.describe_ground(along[agent], at[agent], legal, shape, stride_m, trail)
             features.describe_mates(along[agent], own[agent], agent, at, linked[index])
-            _describe_signal(own[agent, N_PLACE:], filters, history, row, rss_db[index, agent])
-            own[agent, N_PLACE + N_SIGNAL - 1] = 1 / len(heard)
 
 
 @compiled
@@ -202,7 +245,8 @@ def _take_readings(
             apart_m2 = (top - at[agent, 0]) ** 2 + (left - at[agent, 1]) ** 2
             crowd += (apart_m2 < (1.5 * ground.stride_m) ** 2) + CROWDED * (apart_m2 == 0)
         if crowd < CROWDED:
-            listen(filters, ground, row, agent, at[agent], rss_db[agent])
+            listen(filters, ground, row, at[agent], rss_db[agent])
+            note_reading(history.places[row], ground.pixels[row], at[agent])
             trail[count % TRAIL, 0], trail[count % TRAIL, 1] = at[agent, 0], at[agent, 1]
             history.count[row] += 1
         history.silent_for[row] *= rss_db[agent] <= radio.floor_db
@@ -210,15 +254,13 @@ def _take_readings(
 
 
 @compiled
-def _draw(ground: Ground, filters: Filters, row: int, guesses: np.ndarray) -> None:
-    """Draw at evenly spaced quantiles of all the live transmitters' mass."""
-    sources, cells = np.flatnonzero(filters.is_live[row]), np.zeros(len(guesses), np.int64)
-    drawn, total = 0, 0.0
-    for source in sources:
-        for cell, mass in enumerate(mass_of(filters, row, source)):
-            total += mass * len(cells) / len(sources)
-            while drawn < len(cells) and drawn + 0.5 < total:
-                cells[drawn], drawn = cell, drawn + 1
+def _draw(ground: Ground, row: int, chances: np.ndarray, guesses: np.ndarray) -> None:
+    """Draw at evenly spaced quantiles, which needs no random numbers."""
+    cells, drawn, total = np.zeros(len(guesses), np.int64), 0, 0.0
+    for cell, chance in enumerate(chances):
+        total += chance * len(cells)
+        while drawn < len(cells) and drawn + 0.5 < total:
+            cells[drawn], drawn = cell, drawn + 1
     pixels = pixels_in(cells, ground.pixels[row], ground.possible[row], ground.cell_m)
     for guess in range(len(guesses)):
         guesses[guess, 0], guesses[guess, 1] = pixels[guess, 0], pixels[guess, 1]
@@ -258,14 +300,15 @@ def _last_actions(was_at: np.ndarray, at: np.ndarray) -> np.ndarray:
     return actions
 
 
-@compiled
-def _describe_signal(
-    own: np.ndarray, filters: Filters, history: History, row: int, rss_db: np.float32
+@compiled(fastmath=True)
+def _describe_team(
+    team: np.ndarray, filters: Filters, history: History, row: int, cells: np.ndarray, heard: int
 ) -> None:
-    own[0] = (max(rss_db, -130) + 105) / 20
-    own[1] = (max(history.loudest_db[row], -130) + 100) / 20
-    own[2] = math.log1p(history.silent_for[row]) / 2
-    own[3] = math.log1p(history.steps[row]) / 2 - 1
-    own[4] = (filters.is_live[row].sum() - 1) / 2
-    own[5] = filters.sending[row].max()
-    own[6] = filters.banks[-1].weight[row].sum() / len(filters.is_live[row])
+    team[0] = 1 / max(heard, 1)
+    team[1] = (max(history.loudest_db[row], -130) + 100) / 20
+    team[2] = math.log1p(history.silent_for[row]) / 2
+    team[3] = math.log1p(history.steps[row]) / 2 - 1
+    team[4] = (filters.is_live[row].sum() - 1) / 2
+    team[5] = (len(filters.is_live[row]) - 1) / 2
+    team[6] = cells[MODELS + 2].sum()
+    team[7] = math.log((cells[MASS] * cells[MASS]).sum()) / 3 + 1

@@ -1,6 +1,6 @@
 """The planners' posterior made cheap, for a batch of teams.
 
-Its cells are coarser, its paths are all straight rays, and it remembers one reading an agent.
+Its cells are coarser, and its paths are all straight rays.
 """
 
 import math
@@ -15,7 +15,7 @@ from srcloc_agents.seek.learned.belief.ground import Ground
 from srcloc_agents.seek.models import Model, models_for
 from srcloc_agents.seek.noise_floor import NoiseFloor
 from srcloc_agents.seek.paths import MISSING_DB2_PER_M, Paths, geometry, shade_paths, trace_rays
-from srcloc_agents.seek.posterior import IDLE_BELOW, LEAST_WEIGHT, WALK_SPREAD, associate
+from srcloc_agents.seek.posterior import IDLE_BELOW, LEAST_WEIGHT, REMEMBERED, WALK_SPREAD, associate
 from srcloc_envs.compiled import compiled
 from srcloc_envs.radio.law import Propagation
 from srcloc_envs.seek.options import burst_chances
@@ -43,10 +43,10 @@ class Bank(NamedTuple):
     traces: np.ndarray
 
     @classmethod
-    def empty(cls, model: Model, rows: tuple[int, int], n_agents: int, cells: int) -> "Bank":
+    def empty(cls, model: Model, rows: tuple[int, int], remembered: int, cells: int) -> "Bank":
         mean, covariance = model.prior()
         count, sigmas = len(covariance), (model.walls[0], model.shadowing_db, model.noise_db)
-        inner = (), (count,), (count, count), (n_agents, count + 3)
+        inner = (), (count,), (count, count), (remembered, count + 3)
         return cls(
             float(model.chance),
             mean,
@@ -81,6 +81,7 @@ class Filters(NamedTuple):
     is_live: np.ndarray
     sending: np.ndarray
     traced_at: np.ndarray
+    n_traced: np.ndarray
     room: np.ndarray
     """Each cell's when the weights last took account of it."""
 
@@ -100,16 +101,18 @@ class Filters(NamedTuple):
             np.array([noise.level_db, noise.sigma_db, noise.weight], np.float32),
         )
         models = models_for(rules)
+        remembered = n_agents if rules.source_speed_m else max(REMEMBERED, n_agents)
         if rules.random_law:
             # A law may be drawn that is like the simulator's, and another count would compile anew.
             models.insert(0, replace(models_for(replace(rules, random_law=False))[0], chance=0.05))
         return cls(
             radio,
-            tuple(Bank.empty(model, sources, n_agents, cells) for model in models),
+            tuple(Bank.empty(model, sources, remembered, cells) for model in models),
             noise_weight=np.zeros((rows, len(noise.weight)), np.float32),
             is_live=np.zeros(sources, bool),
             sending=np.zeros(sources),
-            traced_at=np.zeros_like(ground.origin),
+            traced_at=np.zeros((rows, remembered, 2), np.int64),
+            n_traced=np.zeros(rows, np.int64),
             room=np.zeros_like(ground.room),
         )
 
@@ -118,14 +121,15 @@ class Filters(NamedTuple):
         for bank in self.banks:
             bank.weight[row], bank.coefficients[row] = priors / total * bank.chance, 0
             bank.covariance[row] = bank.first_covariance[..., None]
-            bank.traces[row, :, :, :-2], bank.traces[row, :, :, -2:] = 0, 1
+            bank.traces[row, :, 0, :-2], bank.traces[row, :, 0, -2:] = 0, 1
         self.noise_weight[row], self.traced_at[row] = self.radio.noise[2], _FAR_M
+        self.n_traced[row] = 0
         self.is_live[row], self.sending[row], self.room[row] = True, self.radio.duty_cycle, room
 
 
 @compiled
 def listen(
-    filters: Filters, ground: Ground, row: int, agent: int, position: np.ndarray, rss_db: np.float32
+    filters: Filters, ground: Ground, row: int, position: np.ndarray, rss_db: np.float32
 ) -> None:
     radio, sources = filters.radio, np.flatnonzero(filters.is_live[row])
     sending, is_silent = np.append(filters.sending[row][sources], 1.0), rss_db <= radio.floor_db
@@ -138,6 +142,7 @@ def listen(
         away_m = math.sqrt(down**2 + across**2)
         if away_m < apart_m:
             nearest, apart_m = other, away_m
+    slot = filters.n_traced[row] % len(traced_at)
     fits, compared = np.zeros((len(sending), 2)), []
     for index, source in enumerate(sources):
         for bank in filters.banks:
@@ -170,28 +175,27 @@ def listen(
             weight, covariance = bank.weight[row, source], bank.covariance[row, source]
             coefficients = bank.coefficients[row, source]
             take_in(likelihoods, fit, forecast, bank.variances[2], weight, coefficients, covariance)
-            _copy(forecast[2].ravel(), bank.traces[row, source, agent].ravel())
+            _copy(forecast[2].ravel(), bank.traces[row, source, slot].ravel())
         if on < 1:
             if_on = if_equal * fits[index, 0] + if_weaker * fits[index, 1] + stray
             filters.sending[row, source] = min(on * if_on, 1)
     for level in range(len(noise)):
         likelihood = cases[-1, 0] * noise_fit[1, level] + cases[-1, 1] * noise_fit[2, level] + stray
         noise[level] = max(noise[level] * likelihood, 1e-20)
-    _copy(position, filters.traced_at[row, agent])
+    _copy(position, traced_at[slot])
+    filters.n_traced[row] += 1
 
 
 @compiled(fastmath=True)
-def finish_step(filters: Filters, ground: Ground, row: int) -> None:
-    """Take in what has been ruled out, and look ahead to the next step."""
-    radio, was, room = filters.radio, filters.room[row], ground.room[row]
+def finish_step(filters: Filters, ground: Ground, row: int, room: np.ndarray) -> None:
+    """Keep to the `room` that is left in each cell now, and look ahead to the next step."""
+    radio, was = filters.radio, filters.room[row]
     starts, stops = radio.switching
     least = np.float32(1e-6)
     for source in np.flatnonzero(filters.is_live[row]):
         total = 0.0
         for bank in filters.banks:
             weight, floor = bank.weight[row, source], np.float32(LEAST_WEIGHT * bank.chance / 50)
-            if radio.walk_m:
-                _diffuse(weight, bank.coefficients[row, source], ground, room, radio.walk_m)
             for cell in range(len(weight)):
                 left = weight[cell] / (was[cell] + least)
                 weight[cell] = max(left, floor) * (room[cell] + least)
@@ -199,9 +203,11 @@ def finish_step(filters: Filters, ground: Ground, row: int) -> None:
         for bank in filters.banks:
             weight = bank.weight[row, source]
             weight *= np.float32(1 / total)
+            if radio.walk_m:
+                _diffuse(weight, bank.coefficients[row, source], ground, row, radio.walk_m)
         on = filters.sending[row, source]
         filters.sending[row, source] += (1 - on) * starts - on * stops
-    _copy(room, was)
+    _copy(ground.room[row], was)
 
 
 @compiled
@@ -275,11 +281,11 @@ def _copy(source: np.ndarray, target: np.ndarray) -> None:
 
 @compiled(fastmath=True)
 def _diffuse(
-    weight: np.ndarray, coefficients: np.ndarray, ground: Ground, room: np.ndarray, sigma_m: float
+    weight: np.ndarray, coefficients: np.ndarray, ground: Ground, row: int, sigma_m: float
 ) -> None:
     """Let weight flow between neighbouring cells that have room, and the coefficients with it."""
     cols, variance = ground.possible.shape[2] // ground.cell_m, (sigma_m / ground.cell_m) ** 2
-    passes = math.ceil(2 * variance)
+    passes, room = math.ceil(2 * variance), ground.room[row]
     rate = np.float32(variance / passes / 2 / ground.cell_m**2)
     forth, back = np.zeros_like(weight), np.zeros_like(weight)
     for _ in range(passes):

@@ -61,14 +61,22 @@ class Ground(NamedTuple):
 
 @compiled
 def rule_out(ground: Ground, row: int, centre: np.ndarray, radius_m: float) -> None:
-    possible, room, cell_m = ground.possible[row], ground.room[row], ground.cell_m
+    take_room(ground, row, centre, radius_m, ground.room[row], True)
+
+
+@compiled
+def take_room(
+    ground: Ground, row: int, centre: np.ndarray, radius_m: float, room: np.ndarray, lasts: bool
+) -> None:
+    possible, cell_m = ground.possible[row], ground.cell_m
     reach, cols = int(radius_m), possible.shape[1] // cell_m
     for i in range(max(centre[0] - reach, 0), min(centre[0] + reach + 1, len(possible))):
         half = int(np.sqrt(radius_m**2 - (i - centre[0]) ** 2))
         for j in range(max(centre[1] - half, 0), min(centre[1] + half + 1, possible.shape[1])):
-            if possible[i, j]:
-                possible[i, j] = 0
-                room[i // cell_m * cols + j // cell_m] -= 1
+            cell = i // cell_m * cols + j // cell_m
+            if possible[i, j] and room[cell]:
+                possible[i, j] = not lasts
+                room[cell] -= 1
 
 
 @compiled

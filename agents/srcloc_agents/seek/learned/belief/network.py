@@ -3,12 +3,48 @@
 import torch
 from torch import Tensor, nn
 
-from srcloc_agents.seek.learned.belief.beliefs import N_OWN
+import numpy as np
+from srcloc_agents.seek.learned.belief.beliefs import N_OWN, N_TEAM
+from srcloc_agents.seek.learned.belief.cells import MASS, N_CELL, N_MASSES
 from srcloc_agents.seek.learned.belief.features import GAIN, MOVES, N_ALONG
 
 TRUST = 8.0
 """Before any training, the logits are `bayes`'s gains, from -1 to 0, times this."""
 FORBIDDEN = -1e4
+
+
+class Corrector(nn.Module):
+    """Reweighs the filters' posterior cell by cell, with the same weights for every cell."""
+
+    def __init__(self, width: int = 24) -> None:
+        super().__init__()
+        self.team = nn.Sequential(nn.Linear(N_TEAM, 64), nn.ReLU(), nn.Linear(64, 3 * width + 1))
+        self.first, self.second = (nn.Linear(size, width, bias=False) for size in (N_CELL, width))
+        nn.init.zeros_(self.team[-1].weight[2 * width :])
+        nn.init.zeros_(self.team[-1].bias[2 * width :])
+
+    def forward(self, cells: Tensor, team: Tensor) -> Tensor:
+        """Give each cell's log chance."""
+        logs = (cells[:, :N_MASSES] * cells.shape[-1] + 1e-30).log()
+        hidden = torch.cat([logs.clamp(min=-16) / 4, cells[:, N_MASSES:]], dim=1)
+        *biases, head, temper = self.team(team)[..., None].split(self.second.in_features, dim=1)
+        for layer, bias in zip((self.first, self.second), biases, strict=True):
+            hidden = torch.baddbmm(bias, layer.weight.expand(len(cells), -1, -1), hidden).relu_()
+        logits = logs[:, MASS] + temper[:, 0] * logs[:, MASS].clamp(min=-16)
+        return (logits + (head.mT @ hidden)[:, 0]).log_softmax(dim=-1)
+
+    def chances(self, cells: np.ndarray, team: np.ndarray) -> np.ndarray:
+        inputs = (torch.from_numpy(each).to(self.first.weight.device) for each in (cells, team))
+        with torch.no_grad():
+            return self(*inputs).clamp(min=-60).exp().cpu().numpy()
+
+
+class Networks(nn.Module):
+    """What a weights file holds."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.corrector, self.policy = Corrector(), Policy(width)
 
 
 class Policy(nn.Module):

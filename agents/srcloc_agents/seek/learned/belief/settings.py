@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from pydantic import Field
 
 from srcloc_envs.options import Options
-from srcloc_envs.seek.description import CHALLENGES
+from srcloc_envs.seek.description import CHALLENGES, ZONES
 from srcloc_localizers.learning.settings import Count, NonNegative, Positive, Share
 
 STEPS = 4_000_000
@@ -20,13 +20,13 @@ class World(NamedTuple):
 
 
 WORLDS = {
-    "field": World(2, {"preset": "field"}),
+    **{f"field-{zone}": World(1, {"preset": "field", "zone": zone}) for zone in ZONES},
     "untold-law": World(
-        1,
-        {"random_law": True, "placement": "anywhere", "shadowing_db": 6, "fading_db": 4},
-        {"random_law": False, "shadowing_db": 0, "fading_db": 0},
+        2,
+        {"preset": "field", "zone": "50+", "random_law": True, "missing_buildings": 0},
+        {"random_law": False, "shadowing_db": 0, "fading_db": 0, "power_spread_db": 0},
     ),
-    **{name: World(1 if name == "everything" else 2, each) for name, each in CHALLENGES.items()},
+    **{name: World(1 if name == "everything" else 3, each) for name, each in CHALLENGES.items()},
 }
 
 
@@ -37,7 +37,11 @@ class BeliefSettings(Options):
     cell_m: int = Field(8, ge=2, le=32)
     n_guesses: Count = 64
     width: Count = 64
-    teams_per_share: Count = 16
+    teams_per_share: Count = 10
+    example_share: Share = 0.1
+    """Of the teams, from which the corrector learns at each step."""
+    misled_share: Share = 0.05
+    corrector_rate: NonNegative = 3e-3
     episodes_per_scene: Positive = 12
     rollout_steps: Count = 32
     minibatch: Positive = 1024

@@ -1,11 +1,12 @@
 """Teams in one world, with their beliefs, as training and validation play them."""
 
+import math
 from dataclasses import fields
 from typing import NamedTuple
 
 import numpy as np
 
-from srcloc_agents.seek.learned.belief.beliefs import Beliefs
+from srcloc_agents.seek.learned.belief.beliefs import Beliefs, Correction
 from srcloc_agents.seek.learned.belief.features import GAIN
 from srcloc_agents.seek.learned.belief.settings import BeliefSettings, World
 from srcloc_envs.compiled import compiled
@@ -26,6 +27,14 @@ class State(NamedTuple):
     is_working: np.ndarray
     truths: np.ndarray
     """For the critic alone."""
+
+
+class Examples(NamedTuple):
+    """For the corrector: its inputs, and the share of the live transmitters in each cell."""
+
+    cells: np.ndarray
+    team: np.ndarray
+    truth: np.ndarray
 
 
 class Teams:
@@ -54,12 +63,13 @@ class Teams:
         restart(self.core, seed)
         self._beliefs.forget(self._rows(np.arange(self.core.n_envs)))
 
-    def observe(self) -> State:
+    def observe(self, correct: Correction) -> State:
         """Give the state of the teams that are playing."""
         core, envs = self.core, np.flatnonzero(self.core.running)
         rows, agents = self._rows(envs), np.arange(core.options.n_agents)
         seen = observe_as_heard(core, core.links, envs) if core.links else observe(core, envs)
-        along, own, guesses = self._beliefs.observe(rows, seen)
+        self._sight = self._beliefs.observe(rows, seen, correct)
+        along, own, guesses = self._sight[:3]
         knower = np.arange(len(rows)).reshape(len(envs), -1) + 0 * agents
         along, own = along[knower, agents], own[knower, agents]
         truths = np.zeros((*knower.shape, N_TRUTHS), np.float32)
@@ -73,6 +83,28 @@ class Teams:
         truths[..., 5] = sources.sending[envs].mean(axis=1, keepdims=True)
         _compare(truths[..., 6:], guesses, knower, sources.position[envs], sources.live[envs])
         return State(along, own, core.action_mask[envs], core.working[envs], truths)
+
+    def examples(self, share: float, rng: np.random.Generator) -> Examples:
+        """Take them from a share of the teams last observed, and one agent of each."""
+        core, sight, ground = self.core, self._sight, self._beliefs.ground
+        picked = rng.permutation(core.running.sum())[: math.ceil(share * core.running.sum())]
+        envs, rows = np.flatnonzero(core.running)[picked], picked
+        if core.links:
+            working = core.working[envs]
+            rows = picked * working.shape[1] + (working * rng.random(working.shape)).argmax(axis=1)
+        top, left = np.rint(core.sources.position[envs]).astype(int).T // ground.cell_m
+        cells, live = top * (ground.possible.shape[2] // ground.cell_m) + left, core.sources.live[envs].T
+        truth = np.zeros((len(envs), sight.cells.shape[-1]), np.float32)
+        np.add.at(truth, (np.arange(len(envs)), cells), live / live.sum(axis=0))
+        return Examples(sight.cells[rows], sight.team[rows], truth)
+
+    def misplace_starts(self, share: float, rng: np.random.Generator) -> None:
+        """Mislead a share of the new teams, so that no place is ever ruled out by the start alone."""
+        core = self.core
+        for env in np.flatnonzero((core.steps == 0) & (rng.random(core.n_envs) < share)):
+            shift = rng.integers(core.dataset.shape)
+            for row in self._rows(np.array([env])):
+                self._beliefs.misplace_starts(row, (core.position[env] + shift) % core.dataset.shape)
 
     def moves_left(self) -> np.ndarray:
         """Give the fewest moves in which each team could reach its farthest transmitter."""

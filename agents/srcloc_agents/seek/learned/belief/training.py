@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from srcloc_agents.seek.learned.belief.network import Critic, Policy
+from srcloc_agents.seek.learned.belief.network import Critic, Networks
 from srcloc_agents.seek.learned.belief.settings import STEPS, WORLDS, BeliefSettings
 from srcloc_agents.seek.learned.belief.teams import N_TRUTHS, State, Teams
 from srcloc_agents.seek.learned.playing import shipped
@@ -25,11 +25,11 @@ def train(run: TrainingRun) -> None:
     settings = run.settings(BeliefSettings)
     learner = Learner(settings, run.device, run.rng)
     run.begin(
-        learner.policy,
+        learner.networks,
         solver="belief-policy",
         steps=STEPS,
         keep={"critic": learner.critic, "optimiser": learner.optimiser},
-        validate=lambda: validate(learner.policy, settings, run.device),
+        validate=lambda: validate(learner.networks, settings, run.device),
         minimise="steps",
         validate_every=settings.validate_every,
         shipped=shipped("belief-policy"),
@@ -39,7 +39,7 @@ def train(run: TrainingRun) -> None:
         run.advance(steps, **curves)
 
 
-def validate(policy: Policy, settings: BeliefSettings, device: torch.device) -> dict[str, float]:
+def validate(networks: Networks, settings: BeliefSettings, device: torch.device) -> dict[str, float]:
     """Give each world's mean steps, and their geometric mean, on the same episodes each time."""
     scores = {}
     for name in settings.worlds:
@@ -47,7 +47,8 @@ def validate(policy: Policy, settings: BeliefSettings, device: torch.device) -> 
         teams.restart(0)
         core, actions = teams.core, np.zeros(teams.core.rss_db.shape, np.int64)
         while core.running.any():
-            logits = policy(*_tensors(teams.observe()[:3], device))
+            state = teams.observe(networks.corrector.chances)
+            logits = networks.policy(*_tensors(state[:3], device))
             actions[core.running] = 1 + logits.argmax(dim=-1).cpu().numpy()
             core.step(actions, core.running.copy())
         scores[name] = float(core.steps.mean())
@@ -58,9 +59,11 @@ class Learner:
     def __init__(
         self, settings: BeliefSettings, device: torch.device, rng: np.random.Generator
     ) -> None:
-        self._settings, self._device = settings, device
-        self.policy, self.critic = Policy(settings.width).to(device), Critic(N_TRUTHS).to(device)
-        groups = [{"params": part.parameters()} for part in (self.policy, self.critic)]
+        self._settings, self._device, self._rng = settings, device, rng
+        self.networks, self.critic = Networks(settings.width).to(device), Critic(N_TRUTHS).to(device)
+        self.policy, self.corrector = self.networks.policy, self.networks.corrector
+        parts = self.policy, self.critic, self.corrector
+        groups = [{"params": part.parameters()} for part in parts]
         self.optimiser = torch.optim.Adam(groups, fused=True)
         worlds = [WORLDS[name] for name in settings.worlds]
         self._sizes = [world.share * settings.teams_per_share for world in worlds]
@@ -74,9 +77,11 @@ class Learner:
 
     def iterate(self, progress: float) -> tuple[int, dict[str, float]]:
         settings = self._settings
-        rates = settings.learning_rate * min(progress / CRITIC_FIRST, 1), settings.critic_rate
+        policy_rate = settings.learning_rate * min(progress / CRITIC_FIRST, 1)
+        rates = policy_rate, settings.critic_rate, settings.corrector_rate
         for group, rate in zip(self.optimiser.param_groups, rates, strict=True):
             group["lr"] = rate * (1 - progress)
+        self._surprises: list[float] = []
         with torch.no_grad():
             rollout, reward = self._play()
         losses = [
@@ -85,7 +90,8 @@ class Learner:
             for rows in torch.randperm(len(rollout[0])).split(settings.minibatch)
         ]
         value_loss, entropy = np.mean(losses, axis=0)
-        return len(rollout[0]), {"reward": reward, "value_loss": value_loss, "entropy": entropy}
+        curves = {"reward": reward, "value_loss": value_loss, "entropy": entropy}
+        return len(rollout[0]), curves | {"surprise": float(np.mean(self._surprises))}
 
     def _play(self) -> tuple[list[Tensor], float]:
         settings, steps, outcomes = self._settings, [], []
@@ -98,6 +104,7 @@ class Learner:
             played = [each.step(own.numpy()) for each, own in zip(self._teams, shares, strict=True)]
             outcomes.append(np.concatenate(played, axis=1, dtype=np.float32))
             self._state = self._observe()
+            self._surprises.append(self._learn_to_correct())
         columns = [torch.stack(column) for column in zip(*steps, strict=True)]
         own, truths = (torch.cat([columns[at], self._state[at][None]]) for at in (1, 4))
         values = VALUE_SCALE * self.critic(own, truths)
@@ -129,9 +136,26 @@ class Learner:
         self.optimiser.step()
         return value_loss.item(), entropy[is_working].mean().item()
 
+    @torch.enable_grad()
+    def _learn_to_correct(self) -> float:
+        examples = [teams.examples(self._settings.example_share, self._rng) for teams in self._teams]
+        cells, team, truth = self._joined(examples)
+        # A transmitter on a wall of the map that the team was shown must not rule the loss.
+        surprise = -(self.corrector(cells, team).clamp(min=-16) * truth).sum(dim=1).mean()
+        self.optimiser.zero_grad()
+        surprise.backward()
+        torch.nn.utils.clip_grad_norm_(self.corrector.parameters(), 1.0)
+        self.optimiser.step()
+        return surprise.item()
+
     def _observe(self) -> list[Tensor]:
-        states: list[State] = [teams.observe() for teams in self._teams]
-        return _tensors([np.concatenate(part) for part in zip(*states, strict=True)], self._device)
+        states = [teams.observe(self.corrector.chances) for teams in self._teams]
+        for teams in self._teams:
+            teams.misplace_starts(self._settings.misled_share, self._rng)
+        return self._joined(states)
+
+    def _joined(self, parts: Sequence[tuple[np.ndarray, ...]]) -> list[Tensor]:
+        return _tensors([np.concatenate(each) for each in zip(*parts, strict=True)], self._device)
 
 
 def _tensors(arrays: Sequence[np.ndarray], device: torch.device) -> list[Tensor]:
