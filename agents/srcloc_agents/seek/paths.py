@@ -80,7 +80,9 @@ class PathFinder:
         """Guess the path from each start to the pixel of the same row, by a straight ray."""
         paths, length_m = self._in_sight(starts, pixels, True)
         rays = np.arange(len(pixels), dtype=np.uint32)
-        shade_paths(*trace_rays(self.terrain, starts, paths.terms[3:], rays, length_m), SHADE, paths)
+        shade_paths(
+            *trace_rays(self.terrain, starts, paths.terms[3:], rays, length_m), SHADE, paths
+        )
         return paths
 
     def _in_sight(

@@ -10,6 +10,7 @@ _SOLVERS = {
     "mdrl-sr-sparse": ("mdrl.solver:MdrlSparse", "MDRL, rewarded only on arrival"),
     "mdrl-dc": ("mdrl.solver:MdrlCloned", "sparse MDRL, guided in training by an expert"),
     "mappo": ("mappo:Mappo", "PPO with a shared recurrent actor and a central critic"),
+    "belief-policy": ("belief.solver:BeliefPolicy", "a learned policy over a coarse posterior"),
 }
 _RECIPES = {
     "rolocme": ("rolocme.training:train", "RoLocMe with the dense reward"),
@@ -21,8 +22,9 @@ _RECIPES = {
     "mdrl-expert": ("mdrl.training:train_expert", "the lone agent that guides mdrl-dc"),
     "mdrl-dc": ("mdrl.training:train_cloned", "sparse MDRL with demonstration cloning"),
     "mappo": ("mappo:train", "MAPPO in the field preset"),
+    "belief-policy": ("belief.training:train", "PPO over a posterior, on every challenge"),
 }
-_WITHOUT_WEIGHTS = {"mappo"}
+_WITHOUT_WEIGHTS = {"mappo", "belief-policy"}
 
 
 def _listed(entries: dict[str, tuple[str, str]]) -> dict[str, Listing]:

@@ -14,7 +14,7 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from srcloc_agents.seek.learned.playing import shipped
+from srcloc_agents.seek.learned.playing import TrainedSolver, shipped
 from srcloc_envs.options import Options
 from srcloc_envs.seek import compact
 from srcloc_envs.seek.core import SeekCore
@@ -25,7 +25,6 @@ from srcloc_envs.task import Task
 from srcloc_localizers.learning.devices import fast_precision
 from srcloc_localizers.learning.run import TrainingRun
 from srcloc_localizers.learning.settings import Count, NonNegative, Positive, Share
-from srcloc_localizers.learning.weights import load_weights
 from srcloc_localizers.seek.teams import open_teams, restart
 
 NAME = "mappo"
@@ -293,31 +292,20 @@ def train(run: TrainingRun) -> None:
         run.advance(settings.n_envs * settings.rollout_steps, **learner.iterate(run.progress))
 
 
-class Mappo:
+class Mappo(TrainedSolver):
     """Each agent draws its move from the shared actor, given only its own row of observations."""
 
-    observation = "compact"
+    name, observation = NAME, "compact"
 
     def __init__(self, task: Task, weights: Path | None = None) -> None:
-        trained = load_weights(weights or shipped(NAME), NAME)
+        trained = self.open_weights(weights)
         self._actor = Actor(trained.settings(Settings).width)
         trained.load_into(self._actor)
         # Rounding depends on the size of a batch, and in float32 it would now and then tip a draw.
         self._actor.double()
-        card = trained.card
-        self.weights_sha256, self.settings = trained.sha256, card.settings
-        self.training_seed, self.training_steps = card.seed, card.steps
-        self.training_curve = card.curve
         self._n_agents = len(task.action_space.nvec)
         self._side_m = float(task.observation_space["position"].high.max())
         self.reset(task.seed)
-
-    def reset(self, seed: int) -> None:
-        self.reset_batch([seed])
-
-    def act(self, observation: dict[str, Any]) -> np.ndarray:
-        teams = {key: values[None] for key, values in observation.items()}
-        return self.act_batch(teams, np.zeros(1, int))[0]
 
     def reset_batch(self, seeds: Sequence[int]) -> None:
         self._rngs = [np.random.default_rng(seed) for seed in seeds]

@@ -20,23 +20,17 @@ def shipped(name: str) -> Path:
     return Path(__file__).with_name("weights") / f"{name}.safetensors"
 
 
-class LearnedSolver:
-    """Keeps the team's memory, and asks the policy that a subclass loads what to do."""
+class TrainedSolver:
+    """Tells a benchmark how its weights were trained, and plays one episode as a batch of one."""
 
-    observation = "raw"
     name: str
 
-    def __init__(self, task: Task, weights: Path | None = None) -> None:
+    def open_weights(self, weights: Path | None) -> Weights:
         trained = load_weights(weights or shipped(self.name), self.name)
-        self._policy = self.load(trained)
         self.weights_sha256, self.training_seed = trained.sha256, trained.card.seed
         self.settings, self.training_steps = trained.card.settings, trained.card.steps
         self.training_curve = trained.card.curve
-        self._sizes = len(task.action_space.nvec), task.observation_space["buildings"].shape
-        self.reset(task.seed)
-
-    def load(self, weights: Weights) -> Policy:
-        raise NotImplementedError
+        return trained
 
     def reset(self, seed: int) -> None:
         self.reset_batch([seed])
@@ -44,6 +38,26 @@ class LearnedSolver:
     def act(self, observation: dict[str, Any]) -> np.ndarray:
         rows = {key: values[None] for key, values in observation.items()}
         return self.act_batch(rows, np.zeros(1, int))[0]
+
+    def reset_batch(self, seeds: Sequence[int]) -> None:
+        raise NotImplementedError
+
+    def act_batch(self, observations: dict[str, Any], playing: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+
+class LearnedSolver(TrainedSolver):
+    """Keeps the team's memory, and asks the policy that a subclass loads what to do."""
+
+    observation = "raw"
+
+    def __init__(self, task: Task, weights: Path | None = None) -> None:
+        self._policy = self.load(self.open_weights(weights))
+        self._sizes = len(task.action_space.nvec), task.observation_space["buildings"].shape
+        self.reset(task.seed)
+
+    def load(self, weights: Weights) -> Policy:
+        raise NotImplementedError
 
     def reset_batch(self, seeds: Sequence[int]) -> None:
         self._rngs = [np.random.default_rng(seed) for seed in seeds]

@@ -1,23 +1,31 @@
 """From `raw` observations to the policy's input, for a batch of teams."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from srcloc_agents.seek.candidates import pixels_in
 from srcloc_agents.seek.learned.belief import features
+from srcloc_agents.seek.learned.belief.cells import (
+    EDGE,
+    MASS,
+    MODELS,
+    N_CELL,
+    PLACES,
+    describe_cells,
+    first_places,
+    note_reading,
+)
 from srcloc_agents.seek.learned.belief.features import MOVES, N_ALONG, N_PLACE
 from srcloc_agents.seek.learned.belief.filters import (
     Filters,
     finish_step,
     forget_found,
     listen,
-
 )
 from srcloc_agents.seek.learned.belief.ground import Ground, bump, look_round, rule_out, take_room
-from srcloc_agents.seek.learned.belief.cells import EDGE, MASS, MODELS, N_CELL, PLACES, describe_cells, first_places, note_reading
-from collections.abc import Callable
 from srcloc_agents.seek.planner import CROWDED
 from srcloc_agents.seek.posterior import priors
 from srcloc_agents.seek.walker import moves_after_actions, nodes_round
@@ -56,7 +64,7 @@ class History(NamedTuple):
     """Arrays have a row for each team."""
 
     trail: np.ndarray
-    count: np.ndarray
+    n_read: np.ndarray
     news_from: np.ndarray
     """Readings before this one are of other transmitters, or of where one was before."""
     found: np.ndarray
@@ -199,11 +207,11 @@ def _describe(
         features.describe_guesses(
             along, own, heard, at, last_actions, guesses, moves, stride_m, is_one_still
         )
-        trail, shape = history.trail[row, : history.count[row]], ground.terrain.shape[1:]
+        trail, shape = history.trail[row, : history.n_read[row]], ground.terrain.shape[1:]
         for agent in heard:
             legal = ground.legal[row, agent]
             features.describe_ground(along[agent], at[agent], legal, shape, stride_m, trail)
-            features.describe_mates(along[agent], own[agent], agent, at, linked[index])
+            features.describe_mates(along[agent], own[agent], int(agent), at, linked[index])
 
 
 @compiled
@@ -213,7 +221,7 @@ def _count_finds(
     for agent in range(len(found)):
         for _ in range(found[agent] - history.found[row, agent]):
             forget_found(filters, ground, row, at[agent])
-            history.news_from[row] = history.count[row]
+            history.news_from[row] = history.n_read[row]
             history.loudest_db[row] = filters.radio.floor_db
         history.found[row, agent] = found[agent]
 
@@ -230,7 +238,7 @@ def _take_readings(
 ) -> None:
     radio, trail, waiting = filters.radio, history.trail[row], list(heard)
     if radio.walk_m or radio.duty_cycle < 1:
-        history.news_from[row] = history.count[row]
+        history.news_from[row] = history.n_read[row]
     history.steps[row] += 1
     history.silent_for[row] += 1
     while waiting:
@@ -239,7 +247,7 @@ def _take_readings(
         for other in waiting:
             agent = other if rss_db[other] > rss_db[agent] else agent
         waiting.remove(agent)
-        count, crowd = history.count[row], 0
+        count, crowd = history.n_read[row], 0
         for earlier in range(max(history.news_from[row], count - TRAIL), count):
             top, left = trail[earlier % TRAIL]
             apart_m2 = (top - at[agent, 0]) ** 2 + (left - at[agent, 1]) ** 2
@@ -248,7 +256,7 @@ def _take_readings(
             listen(filters, ground, row, at[agent], rss_db[agent])
             note_reading(history.places[row], ground.pixels[row], at[agent])
             trail[count % TRAIL, 0], trail[count % TRAIL, 1] = at[agent, 0], at[agent, 1]
-            history.count[row] += 1
+            history.n_read[row] += 1
         history.silent_for[row] *= rss_db[agent] <= radio.floor_db
         history.loudest_db[row] = max(history.loudest_db[row], rss_db[agent])
 
@@ -268,7 +276,12 @@ def _draw(ground: Ground, row: int, chances: np.ndarray, guesses: np.ndarray) ->
 
 @compiled
 def _routes(
-    ground: Ground, row: int, at: np.ndarray, heard: np.ndarray, guesses: np.ndarray, radius_m: float
+    ground: Ground,
+    row: int,
+    at: np.ndarray,
+    heard: np.ndarray,
+    guesses: np.ndarray,
+    radius_m: float,
 ) -> np.ndarray:
     """Count the moves to each guess after each action, and rule out where nobody can go."""
     stride_m, shape = ground.stride_m, ground.legal.shape[2:]

@@ -111,7 +111,9 @@ def _sum_guesses(
             left = moves[index, move + 1, guess]
             finds += left == 0
             saved[guess] = max(moves[index, 0, guess] - left, -1)
-            cosine[guess] = down[guess] * HEADINGS[move + 1, 0] + across[guess] * HEADINGS[move + 1, 1]
+            cosine[guess] = (
+                down[guess] * HEADINGS[move + 1, 0] + across[guess] * HEADINGS[move + 1, 1]
+            )
         view[move, FINDS] = 2 * math.sqrt(finds / n_guesses)
         for kind in range(2 * count):
             by_route = by_line = in_line = np.float32(0)

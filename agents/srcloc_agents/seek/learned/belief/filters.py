@@ -15,7 +15,13 @@ from srcloc_agents.seek.learned.belief.ground import Ground
 from srcloc_agents.seek.models import Model, models_for
 from srcloc_agents.seek.noise_floor import NoiseFloor
 from srcloc_agents.seek.paths import MISSING_DB2_PER_M, Paths, geometry, shade_paths, trace_rays
-from srcloc_agents.seek.posterior import IDLE_BELOW, LEAST_WEIGHT, REMEMBERED, WALK_SPREAD, associate
+from srcloc_agents.seek.posterior import (
+    IDLE_BELOW,
+    LEAST_WEIGHT,
+    REMEMBERED,
+    WALK_SPREAD,
+    associate,
+)
 from srcloc_envs.compiled import compiled
 from srcloc_envs.radio.law import Propagation
 from srcloc_envs.seek.options import burst_chances
@@ -164,7 +170,7 @@ def listen(
             compared.append((fit, forecast))
     noise, noise_fit = filters.noise_weight[row], student(rss_db, radio.noise[0], radio.noise[1])
     _add_weighted(fits[-1], noise_fit, noise)
-    cases, stray, _ = associate(fits, sending, is_silent)
+    cases, stray, _ = associate(fits, sending, bool(is_silent))
     for index, source in enumerate(sources):
         on, (if_equal, if_weaker) = sending[index], cases[index]
         likelihoods = np.empty(3, np.float32)
@@ -211,7 +217,7 @@ def finish_step(filters: Filters, ground: Ground, row: int, room: np.ndarray) ->
 
 
 @compiled
-def mass_of(filters: Filters, row: int, source: int) -> np.ndarray:
+def _mass_of(filters: Filters, row: int, source: np.integer) -> np.ndarray:
     mass = np.zeros(filters.room.shape[1], np.float32)
     for bank in filters.banks:
         mass += bank.weight[row, source]
@@ -224,7 +230,7 @@ def forget_found(filters: Filters, ground: Ground, row: int, position: np.ndarra
     sources = np.flatnonzero(filters.is_live[row])
     fits = np.zeros(len(sources))
     for index, source in enumerate(sources):
-        for cell, mass in enumerate(mass_of(filters, row, source)):
+        for cell, mass in enumerate(_mass_of(filters, row, source)):
             top, left = ground.pixels[row, cell]
             fits[index] += mass / ((top - position[0]) ** 2 + (left - position[1]) ** 2 + 100) ** 2
     filters.is_live[row, sources[fits.argmax()]] = len(sources) == 1

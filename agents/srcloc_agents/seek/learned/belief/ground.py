@@ -122,4 +122,6 @@ def _close_through(legal: np.ndarray, origin: np.ndarray, stride_m: int, i: int,
 def _close(legal: np.ndarray, row: int, col: int, bit: int) -> None:
     if 0 <= row < len(legal) and 0 <= col < legal.shape[1] and legal[row, col] >> bit & 1:
         legal[row, col] ^= 1 << bit
-        legal[row + DIRECTIONS[bit + 1, 0], col + DIRECTIONS[bit + 1, 1]] &= 255 ^ 1 << (bit + 4) % 8
+        legal[row + DIRECTIONS[bit + 1, 0], col + DIRECTIONS[bit + 1, 1]] &= (
+            255 ^ 1 << (bit + 4) % 8
+        )

@@ -1,9 +1,9 @@
 """The policy, which scores each move with the same weights, and the critic that trains it."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-import numpy as np
 from srcloc_agents.seek.learned.belief.beliefs import N_OWN, N_TEAM
 from srcloc_agents.seek.learned.belief.cells import MASS, N_CELL, N_MASSES
 from srcloc_agents.seek.learned.belief.features import GAIN, MOVES, N_ALONG
@@ -18,10 +18,11 @@ class Corrector(nn.Module):
 
     def __init__(self, width: int = 24) -> None:
         super().__init__()
-        self.team = nn.Sequential(nn.Linear(N_TEAM, 64), nn.ReLU(), nn.Linear(64, 3 * width + 1))
+        last = nn.Linear(64, 3 * width + 1)
+        self.team = nn.Sequential(nn.Linear(N_TEAM, 64), nn.ReLU(), last)
         self.first, self.second = (nn.Linear(size, width, bias=False) for size in (N_CELL, width))
-        nn.init.zeros_(self.team[-1].weight[2 * width :])
-        nn.init.zeros_(self.team[-1].bias[2 * width :])
+        for untrained in last.parameters():  # It begins by changing nothing.
+            nn.init.zeros_(untrained[2 * width :])
 
     def forward(self, cells: Tensor, team: Tensor) -> Tensor:
         """Give each cell's log chance."""
@@ -67,7 +68,7 @@ class Policy(nn.Module):
 
 
 class Critic(nn.Module):
-    """Values a team of any size, from what each agent knows and how that compares with the truth."""
+    """Values a team of any size, from what each agent knows and how near that is to the truth."""
 
     def __init__(self, n_truths: int, width: int = 128) -> None:
         super().__init__()

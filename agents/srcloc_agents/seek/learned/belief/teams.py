@@ -93,18 +93,23 @@ class Teams:
             working = core.working[envs]
             rows = picked * working.shape[1] + (working * rng.random(working.shape)).argmax(axis=1)
         top, left = np.rint(core.sources.position[envs]).astype(int).T // ground.cell_m
-        cells, live = top * (ground.possible.shape[2] // ground.cell_m) + left, core.sources.live[envs].T
+        cells, live = (
+            top * (ground.possible.shape[2] // ground.cell_m) + left,
+            core.sources.live[envs].T,
+        )
         truth = np.zeros((len(envs), sight.cells.shape[-1]), np.float32)
         np.add.at(truth, (np.arange(len(envs)), cells), live / live.sum(axis=0))
         return Examples(sight.cells[rows], sight.team[rows], truth)
 
     def misplace_starts(self, share: float, rng: np.random.Generator) -> None:
-        """Mislead a share of the new teams, so that no place is ever ruled out by the start alone."""
+        """Mislead a share of the new teams, so that their starts alone never rule a place out."""
         core = self.core
         for env in np.flatnonzero((core.steps == 0) & (rng.random(core.n_envs) < share)):
             shift = rng.integers(core.dataset.shape)
             for row in self._rows(np.array([env])):
-                self._beliefs.misplace_starts(row, (core.position[env] + shift) % core.dataset.shape)
+                self._beliefs.misplace_starts(
+                    row, (core.position[env] + shift) % core.dataset.shape
+                )
 
     def moves_left(self) -> np.ndarray:
         """Give the fewest moves in which each team could reach its farthest transmitter."""
@@ -139,7 +144,9 @@ def _compare(
             for source in np.flatnonzero(live[team]):
                 (top, left), shares = sources[team, source], np.zeros(len(_NEAR_M))
                 for guess in range(guesses.shape[1]):
-                    apart_m2 = (guesses[row, guess, 0] - top) ** 2 + (guesses[row, guess, 1] - left) ** 2
+                    apart_m2 = (guesses[row, guess, 0] - top) ** 2 + (
+                        guesses[row, guess, 1] - left
+                    ) ** 2
                     for scale, near_m in enumerate(_NEAR_M):
                         shares[scale] += 1 / (1 + apart_m2 / near_m**2) ** 2 / guesses.shape[1]
                 worst = min(worst, shares[1])

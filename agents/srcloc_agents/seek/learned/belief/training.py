@@ -11,7 +11,8 @@ from torch import Tensor
 
 from srcloc_agents.seek.learned.belief.network import Critic, Networks
 from srcloc_agents.seek.learned.belief.settings import STEPS, WORLDS, BeliefSettings
-from srcloc_agents.seek.learned.belief.teams import N_TRUTHS, State, Teams
+from srcloc_agents.seek.learned.belief.teams import N_TRUTHS, Teams
+from srcloc_agents.seek.learned.mappo import advantages_of
 from srcloc_agents.seek.learned.playing import shipped
 from srcloc_localizers.learning.devices import fast_precision
 from srcloc_localizers.learning.run import TrainingRun
@@ -39,7 +40,9 @@ def train(run: TrainingRun) -> None:
         run.advance(steps, **curves)
 
 
-def validate(networks: Networks, settings: BeliefSettings, device: torch.device) -> dict[str, float]:
+def validate(
+    networks: Networks, settings: BeliefSettings, device: torch.device
+) -> dict[str, float]:
     """Give each world's mean steps, and their geometric mean, on the same episodes each time."""
     scores = {}
     for name in settings.worlds:
@@ -60,7 +63,10 @@ class Learner:
         self, settings: BeliefSettings, device: torch.device, rng: np.random.Generator
     ) -> None:
         self._settings, self._device, self._rng = settings, device, rng
-        self.networks, self.critic = Networks(settings.width).to(device), Critic(N_TRUTHS).to(device)
+        self.networks, self.critic = (
+            Networks(settings.width).to(device),
+            Critic(N_TRUTHS).to(device),
+        )
         self.policy, self.corrector = self.networks.policy, self.networks.corrector
         parts = self.policy, self.critic, self.corrector
         groups = [{"params": part.parameters()} for part in parts]
@@ -108,17 +114,18 @@ class Learner:
         columns = [torch.stack(column) for column in zip(*steps, strict=True)]
         own, truths = (torch.cat([columns[at], self._state[at][None]]) for at in (1, 4))
         values = VALUE_SCALE * self.critic(own, truths)
-        reward, terminated, truncated = torch.tensor(np.stack(outcomes, 1), device=self._device)
-        # The state after the last step of all is not seen, and is taken to be as good.
-        ahead = torch.where(truncated > 0, values[:-1], values[1:] * (1 - terminated))
-        advantages = reward + settings.gamma * ahead - values[:-1]
-        carried = settings.gamma * settings.trace_decay * (1 - terminated) * (1 - truncated)
-        for step in reversed(range(len(reward) - 1)):
-            advantages[step] += carried[step] * advantages[step + 1]
+        reward, *ends = torch.tensor(np.stack(outcomes, 1), device=self._device)
+        terminated, truncated = (each.bool() for each in ends)
+        # The state in which time ran out is not seen, and is taken to be as good as the one before.
+        ahead, ended = torch.where(truncated, values[:-1], values[1:]), terminated | truncated
+        discounts = settings.gamma, settings.trace_decay
+        advantages = advantages_of(reward, values[:-1], ahead, terminated, ended, *discounts)
         returns = (advantages + values[:-1]) / VALUE_SCALE
         for world in advantages.split(self._sizes, dim=1):
             world.sub_(world.mean()).div_(world.std() + 1e-6)
-        return [each.flatten(0, 1) for each in (*columns, advantages, returns)], reward.mean().item()
+        return [
+            each.flatten(0, 1) for each in (*columns, advantages, returns)
+        ], reward.mean().item()
 
     def _learn(self, *batch: Tensor) -> tuple[float, float]:
         along, own, action_mask, is_working, truths, moves, was, advantages, returns = batch
@@ -138,7 +145,9 @@ class Learner:
 
     @torch.enable_grad()
     def _learn_to_correct(self) -> float:
-        examples = [teams.examples(self._settings.example_share, self._rng) for teams in self._teams]
+        examples = [
+            teams.examples(self._settings.example_share, self._rng) for teams in self._teams
+        ]
         cells, team, truth = self._joined(examples)
         # A transmitter on a wall of the map that the team was shown must not rule the loss.
         surprise = -(self.corrector(cells, team).clamp(min=-16) * truth).sum(dim=1).mean()
