@@ -8,7 +8,7 @@ import numpy as np
 
 from srcloc_agents.seek.learned.belief.beliefs import Beliefs, Correction
 from srcloc_agents.seek.learned.belief.features import GAIN
-from srcloc_agents.seek.learned.belief.settings import BeliefSettings, World
+from srcloc_agents.seek.learned.belief.settings import TEAM, BeliefSettings, World
 from srcloc_envs.compiled import compiled
 from srcloc_envs.seek.observations import observe, observe_as_heard
 from srcloc_envs.task import Rules
@@ -28,6 +28,14 @@ class State(NamedTuple):
     truths: np.ndarray
     """For the critic alone."""
 
+    def filled(self) -> "State":
+        """Repeat a small team's agents, as idle ones, so that all worlds share one batch."""
+        agents, size = np.arange(TEAM), self.is_working.shape[1]
+        if size == TEAM:
+            return self
+        state = State(*(values[:, agents % size] for values in self))
+        return state._replace(is_working=state.is_working & (agents < size))
+
 
 class Examples(NamedTuple):
     """For the corrector: its inputs, and the share of the live transmitters in each cell."""
@@ -41,18 +49,17 @@ class Teams:
     def __init__(self, world: World, settings: BeliefSettings, split: str, count: int) -> None:
         self.core = core = open_teams(
             count,
-            **world.options,
+            **{"n_agents": TEAM} | world.options,
             dataset=settings.dataset,
             split=split,
-            n_agents=settings.n_agents,
             observation="raw",
             n_scenes=None,
             episodes_per_scene=settings.episodes_per_scene,
         )
         rules = core.options.model_dump(include={rule.name for rule in fields(Rules)})
         self._beliefs = Beliefs(
-            count * (settings.n_agents if core.links else 1),
-            settings.n_agents,
+            count * (core.options.n_agents if core.links else 1),
+            core.options.n_agents,
             core.dataset.shape,
             Rules(**rules | (world.told or {})),
             settings.cell_m,
@@ -120,7 +127,7 @@ class Teams:
     def step(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Give (reward, terminated, truncated), and start again the teams that have ended."""
         core, before = self.core, self.moves_left()
-        _, terminated, truncated = core.step(actions)
+        _, terminated, truncated = core.step(actions[:, : core.options.n_agents])
         reward, ended = before - self.moves_left() - 1, np.flatnonzero(terminated | truncated)
         core.reset(ended)
         self._beliefs.forget(self._rows(ended))

@@ -4,6 +4,7 @@ A step is one move of one team. The reward is -1, plus the fall in `Teams.moves_
 """
 
 from collections.abc import Sequence
+from statistics import fmean, geometric_mean
 
 import numpy as np
 import torch
@@ -43,8 +44,8 @@ def train(run: TrainingRun) -> None:
 def validate(
     networks: Networks, settings: BeliefSettings, device: torch.device
 ) -> dict[str, float]:
-    """Give each world's mean steps, and their geometric mean, on the same episodes each time."""
-    scores = {}
+    """Give the worlds' geometric mean of steps, on the same episodes each time."""
+    steps, success = [], []
     for name in settings.worlds:
         teams = Teams(WORLDS[name], settings, "val", settings.validation_episodes)
         teams.restart(0)
@@ -54,8 +55,9 @@ def validate(
             logits = networks.policy(*_tensors(state[:3], device))
             actions[core.running] = 1 + logits.argmax(dim=-1).cpu().numpy()
             core.step(actions, core.running.copy())
-        scores[name] = float(core.steps.mean())
-    return {"steps": float(np.exp(np.log(list(scores.values())).mean())), **scores}
+        steps.append(core.steps.mean())
+        success.append(core.success.mean())
+    return {"steps": geometric_mean(steps), "success_rate": fmean(success)}
 
 
 class Learner:
@@ -158,7 +160,7 @@ class Learner:
         return surprise.item()
 
     def _observe(self) -> list[Tensor]:
-        states = [teams.observe(self.corrector.chances) for teams in self._teams]
+        states = [teams.observe(self.corrector.chances).filled() for teams in self._teams]
         for teams in self._teams:
             teams.misplace_starts(self._settings.misled_share, self._rng)
         return self._joined(states)
