@@ -165,11 +165,15 @@ def test_link_bayes_holds_on_real_sweeps_where_fingerprints_fail(stress, most_m,
     assert play(NearestCentroid, 140, **options, **STRESSES[stress])[1] > 0.5
 
 
-def test_the_speed_benchmark_solves_the_same_batch_as_lasso_at_both_sizes(monkeypatch):
+@pytest.mark.parametrize(
+    ("dataset", "sizes"),
+    [("sim", ("35 x 35", "784 x 875")), ("sim-indoor", ("36 x 36", "60 x 900"))],
+)
+def test_the_speed_benchmark_solves_the_same_batch_as_lasso(monkeypatch, dataset, sizes):
     def count_signals(jobs, seconds):
         return {name: jobs[name]() for name in ("springback", speed.LASSO)}
 
     monkeypatch.setattr(speed, "rates", count_signals)
-    figures = speed.measure()
-    for size in ("35 x 35", "784 x 875"):
+    figures = speed.measure(dataset=dataset)
+    for size in sizes:
         assert figures[f"springback, {size}: times as fast as Lasso"] == 1

@@ -32,7 +32,8 @@ BATCHES = {True: (350, 70), False: (35, 1)}
 def measure(seconds: float = 0.25, dataset: str = "sim") -> dict[str, float]:
     """Give microseconds a signal at each size, and how many times as fast Springback is."""
     env = DFLGridEnv(dataset, "test", snr_db=SNR_DB)
-    task, all_signals = env.task(), _signals(env, BATCHES[True][0])
+    task = env.task()
+    all_signals = _signals(env, BATCHES[True][0], task.train_heard.any(axis=0))
     train_dbm = np.where(task.train_heard, task.train_rss_dbm, np.nan)
     figures: dict[str, float] = {}
     for reduce, (batch, slow_batch) in BATCHES.items():
@@ -51,11 +52,11 @@ def measure(seconds: float = 0.25, dataset: str = "sim") -> dict[str, float]:
     return figures
 
 
-def _signals(env: DFLGridEnv, count: int) -> np.ndarray:
+def _signals(env: DFLGridEnv, count: int, links: np.ndarray) -> np.ndarray:
     """Draw `dfl-paper` signals, leaving out any with a link that was lost in all five sweeps."""
     observations = [env.reset(seed=0, options={"episode": k})[0] for k in range(count)]
     sweeps_dbm = [np.where(each["heard"], each["rss_dbm"], np.nan) for each in observations]
-    means_dbm = mean_heard(np.array(sweeps_dbm))
+    means_dbm = mean_heard(np.array(sweeps_dbm))[:, links]
     return standardise(means_dbm[~np.isnan(means_dbm).any(axis=1)])
 
 
