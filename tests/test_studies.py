@@ -5,6 +5,8 @@ import runpy
 import sys
 from pathlib import Path
 
+import gymnasium
+import numpy as np
 import pytest
 from PIL import Image
 
@@ -31,6 +33,20 @@ def test_blanked_readings_slow_an_agent():
     records = evaluate(solvers, "seek-paper", episodes=4, only={"zone": "50-100"})
     hearing, deaf = (record["metrics"]["steps"]["value"] for record in records)
     assert hearing < deaf
+
+
+def test_the_planner_that_is_told_the_zone_keeps_the_transmitter_and_drops_the_starts():
+    env = gymnasium.make("RadioSeek-v0", observation="raw", preset="field", split="val").unwrapped
+    solver = runpy.run_path(str(STUDIES / "told_zone.py"))["ToldZone"](env.task())
+    first, _ = env.reset(seed=0)
+    solver._begin(first)
+    mass, pixels = solver.posterior.beliefs[0].mass(), solver.posterior.candidates.pixels
+
+    def near(point):
+        return mass[np.linalg.norm(pixels - point, axis=1) < 20].sum()
+
+    assert near(env.core.source[0]) > mass.mean() * 40
+    assert max(map(near, first["position"])) < 1e-5
 
 
 def test_dataset_scale(capsys, monkeypatch):

@@ -33,7 +33,7 @@ def measure(seconds: float = 0.25, dataset: str = "sim") -> dict[str, float]:
     """Give microseconds a signal at each size, and how many times as fast Springback is."""
     env = DFLGridEnv(dataset, "test", snr_db=SNR_DB)
     task = env.task()
-    all_signals = _signals(env, BATCHES[True][0], task.train_heard.any(axis=0))
+    all_signals = _signals(env, BATCHES[True][0], np.flatnonzero(task.train_heard.any(axis=0)))
     train_dbm = np.where(task.train_heard, task.train_rss_dbm, np.nan)
     figures: dict[str, float] = {}
     for reduce, (batch, slow_batch) in BATCHES.items():
