@@ -1,6 +1,6 @@
 """The policy's input: the posterior as each agent sees it along each of its eight moves.
 
-Every value is unchanged when the map and the moves are turned or mirrored together.
+No value names a compass direction, so turning or mirroring the map only reorders the moves.
 """
 
 import math
@@ -83,8 +83,8 @@ def _sum_guesses(
     view: np.ndarray, place: np.ndarray, index: int, moves: np.ndarray, offsets: np.ndarray
 ) -> None:
     n_guesses, count = len(offsets), len(REACHES)
+    # By reach: for all guesses, then for those to which this agent is the nearest.
     weights = np.zeros((2 * count, n_guesses), np.float32)
-    """By reach: for all guesses, then for those to which this agent is the nearest."""
     down, across = np.empty(n_guesses, np.float32), np.empty(n_guesses, np.float32)
     way = team_way = 0.0
     for guess in range(n_guesses):

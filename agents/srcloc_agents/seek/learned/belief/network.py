@@ -49,7 +49,7 @@ class Networks(nn.Module):
 
 
 class Policy(nn.Module):
-    """Moves hear their neighbours on both sides alike, so all eight symmetries hold exactly."""
+    """Moves hear their neighbours on both sides alike, so it has the square's symmetries."""
 
     def __init__(self, width: int) -> None:
         super().__init__()

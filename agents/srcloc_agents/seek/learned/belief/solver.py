@@ -14,6 +14,9 @@ from srcloc_agents.seek.learned.playing import TrainedSolver
 from srcloc_envs.radio.law import RadioOptions, as_law
 from srcloc_envs.task import Task
 
+MOST_CELLS_A_SIDE = 100
+"""Cells grow on the largest maps: each takes over a kilobyte in every episode of a batch."""
+
 
 class BeliefPolicy(TrainedSolver):
     """Each agent takes its likeliest move. No random numbers are drawn."""
@@ -32,15 +35,10 @@ class BeliefPolicy(TrainedSolver):
     def reset_batch(self, seeds: Sequence[int]) -> None:
         task, settings = self._task, self._settings
         if len(seeds) > self._rows:
-            self._rows = len(seeds)
-            sizes = (
-                self._rows,
-                len(task.action_space.nvec),
-                task.observation_space["buildings"].shape,
-            )
-            self.beliefs = Beliefs(
-                *sizes, task.rules, settings.cell_m, settings.n_guesses, self._law
-            )
+            self._rows, shape = len(seeds), task.observation_space["buildings"].shape
+            sizes = self._rows, len(task.action_space.nvec), shape
+            cell_m = max(settings.cell_m, max(shape) // MOST_CELLS_A_SIDE)
+            self.beliefs = Beliefs(*sizes, task.rules, cell_m, settings.n_guesses, self._law)
         self.beliefs.forget(np.arange(len(seeds)))
 
     @torch.inference_mode()

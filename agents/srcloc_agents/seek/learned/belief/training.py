@@ -89,20 +89,19 @@ class Learner:
         rates = policy_rate, settings.critic_rate, settings.corrector_rate
         for group, rate in zip(self.optimiser.param_groups, rates, strict=True):
             group["lr"] = rate * (1 - progress)
-        self._surprises: list[float] = []
-        with torch.no_grad():
-            rollout, reward = self._play()
+        rollout, curves = self._play()
         losses = [
             self._learn(*(column[rows] for column in rollout))
             for _ in range(settings.epochs)
             for rows in torch.randperm(len(rollout[0])).split(settings.minibatch)
         ]
         value_loss, entropy = np.mean(losses, axis=0)
-        curves = {"reward": reward, "value_loss": value_loss, "entropy": entropy}
-        return len(rollout[0]), curves | {"surprise": float(np.mean(self._surprises))}
+        return len(rollout[0]), curves | {"value_loss": value_loss, "entropy": entropy}
 
-    def _play(self) -> tuple[list[Tensor], float]:
-        settings, steps, outcomes = self._settings, [], []
+    @torch.no_grad()
+    def _play(self) -> tuple[list[Tensor], dict[str, float]]:
+        """Give the columns that `_learn` takes. The corrector learns on the way."""
+        settings, steps, outcomes, surprises = self._settings, [], [], []
         for _ in range(settings.rollout_steps):
             with fast_precision(self._device):
                 log_chances = self.policy(*self._state[:3]).log_softmax(dim=-1)
@@ -112,7 +111,7 @@ class Learner:
             played = [each.step(own.numpy()) for each, own in zip(self._teams, shares, strict=True)]
             outcomes.append(np.concatenate(played, axis=1, dtype=np.float32))
             self._state = self._observe()
-            self._surprises.append(self._learn_to_correct())
+            surprises.append(self._learn_to_correct())
         columns = [torch.stack(column) for column in zip(*steps, strict=True)]
         own, truths = (torch.cat([columns[at], self._state[at][None]]) for at in (1, 4))
         values = VALUE_SCALE * self.critic(own, truths)
@@ -125,9 +124,8 @@ class Learner:
         returns = (advantages + values[:-1]) / VALUE_SCALE
         for world in advantages.split(self._sizes, dim=1):
             world.sub_(world.mean()).div_(world.std() + 1e-6)
-        return [
-            each.flatten(0, 1) for each in (*columns, advantages, returns)
-        ], reward.mean().item()
+        curves = {"reward": reward.mean().item(), "surprise": fmean(surprises)}
+        return [each.flatten(0, 1) for each in (*columns, advantages, returns)], curves
 
     def _learn(self, *batch: Tensor) -> tuple[float, float]:
         along, own, action_mask, is_working, truths, moves, was, advantages, returns = batch
