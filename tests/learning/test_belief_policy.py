@@ -11,8 +11,8 @@ from srcloc_agents.seek import posterior
 from srcloc_agents.seek.learned.belief import training
 from srcloc_agents.seek.learned.belief.beliefs import N_OWN, Beliefs
 from srcloc_agents.seek.learned.belief.cells import MASS
+from srcloc_agents.seek.learned.belief.diffusion import diffuse
 from srcloc_agents.seek.learned.belief.features import FINDS, GAIN, N_ALONG, RUN
-from srcloc_agents.seek.learned.belief.filters import _diffuse
 from srcloc_agents.seek.learned.belief.ground import Ground, look_round
 from srcloc_agents.seek.learned.belief.network import Policy
 from srcloc_agents.seek.learned.belief.settings import WORLDS, BeliefSettings
@@ -99,7 +99,7 @@ def test_a_walk_spreads_weight_by_its_variance_and_keeps_the_coefficients(sigma_
     ground.begin(0, np.zeros((168, 168), np.uint8), np.zeros((1, 2), int), is_shown=True)
     weight, coefficients = np.zeros(21 * 21, np.float32), np.zeros((1, 21 * 21), np.float32)
     weight[220], coefficients[0, 220] = 1, 3
-    _diffuse(weight, coefficients, ground, 0, sigma_m)
+    diffuse(weight, coefficients, ground, 0, sigma_m)
     assert weight.sum() == pytest.approx(1)
     offsets_m = ground.pixels[0] - ground.pixels[0, 220]
     np.testing.assert_allclose(weight @ offsets_m**2, sigma_m**2, rtol=1e-4)

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from srcloc_agents.seek.candidates import pixels_in
 from srcloc_agents.seek.learned.belief import features
 from srcloc_agents.seek.learned.belief.cells import (
     EDGE,
@@ -16,27 +15,27 @@ from srcloc_agents.seek.learned.belief.cells import (
     PLACES,
     describe_cells,
     first_places,
-    note_reading,
 )
 from srcloc_agents.seek.learned.belief.features import MOVES, N_ALONG, N_PLACE
 from srcloc_agents.seek.learned.belief.filters import (
     Filters,
     finish_step,
-    forget_found,
-    listen,
 )
-from srcloc_agents.seek.learned.belief.ground import Ground, bump, look_round, rule_out, take_room
-from srcloc_agents.seek.planner import CROWDED
+from srcloc_agents.seek.learned.belief.ground import Ground, bump, look_round, take_room
+from srcloc_agents.seek.learned.belief.guesses import draw_guesses, routes_to
+from srcloc_agents.seek.learned.belief.history import (
+    TRAIL,
+    History,
+    actions_taken,
+    count_finds,
+    take_readings,
+)
 from srcloc_agents.seek.posterior import priors
-from srcloc_agents.seek.walker import moves_after_actions, nodes_round
 from srcloc_envs.compiled import compiled
 from srcloc_envs.radio.law import DEFAULT_LAW, Propagation
-from srcloc_envs.seek.moves import UNREACHABLE
 from srcloc_envs.seek.observations import Observation
 from srcloc_envs.task import Rules
 
-TRAIL = 256
-"""So many of a team's latest readings have their places remembered."""
 N_NEWS, N_RULES = 8, 5
 N_TEAM = N_NEWS + N_RULES
 N_OWN = N_PLACE + 1 + N_TEAM
@@ -58,21 +57,6 @@ class Sight(NamedTuple):
     """(teams, N_CELL, cells)"""
     team: np.ndarray
     """(teams, N_TEAM)"""
-
-
-class History(NamedTuple):
-    """Arrays have a row for each team."""
-
-    trail: np.ndarray
-    n_read: np.ndarray
-    news_from: np.ndarray
-    """Readings before this one are of other transmitters, or of where one was before."""
-    found: np.ndarray
-    position: np.ndarray
-    steps: np.ndarray
-    silent_for: np.ndarray
-    loudest_db: np.ndarray
-    places: np.ndarray
 
 
 class Beliefs:
@@ -171,8 +155,8 @@ def _update(
             look_round(ground, row, at[agent], sight_m, buildings[index])
             node = at[agent] // ground.stride_m
             bump(ground.legal[row, agent], node, action_masks[index, agent])
-        _count_finds(ground, filters, history, row, at, found[index])
-        _take_readings(ground, filters, history, row, at, rss_db[index], heard)
+        count_finds(ground, filters, history, row, at, found[index])
+        take_readings(ground, filters, history, row, at, rss_db[index], heard)
         room = ground.room[row] if is_still else ground.room[row].copy()
         for agent in heard:
             take_room(ground, row, at[agent], radius_m, room, is_still)
@@ -199,10 +183,10 @@ def _describe(
         at, heard, guesses = positions[index], np.flatnonzero(linked[index]), sight.guesses[index]
         if not len(heard):
             continue
-        _draw(ground, row, chances[index], guesses)
-        moves = _routes(ground, row, at, heard, guesses, radius_m)
+        draw_guesses(ground, row, chances[index], guesses)
+        moves = routes_to(ground, row, at, heard, guesses, radius_m)
         along, own = sight.along[index], sight.own[index]
-        last_actions = _last_actions(history.position[row], at)
+        last_actions = actions_taken(history.position[row], at)
         is_one_still = filters.is_live[row].sum() == 1 and filters.radio.walk_m == 0
         features.describe_guesses(
             along, own, heard, at, last_actions, guesses, moves, stride_m, is_one_still
@@ -212,105 +196,6 @@ def _describe(
             legal = ground.legal[row, agent]
             features.describe_ground(along[agent], at[agent], legal, shape, stride_m, trail)
             features.describe_mates(along[agent], own[agent], int(agent), at, linked[index])
-
-
-@compiled
-def _count_finds(
-    ground: Ground, filters: Filters, history: History, row: int, at: np.ndarray, found: np.ndarray
-) -> None:
-    for agent in range(len(found)):
-        for _ in range(found[agent] - history.found[row, agent]):
-            forget_found(filters, ground, row, at[agent])
-            history.news_from[row] = history.n_read[row]
-            history.loudest_db[row] = filters.radio.floor_db
-        history.found[row, agent] = found[agent]
-
-
-@compiled
-def _take_readings(
-    ground: Ground,
-    filters: Filters,
-    history: History,
-    row: int,
-    at: np.ndarray,
-    rss_db: np.ndarray,
-    heard: np.ndarray,
-) -> None:
-    radio, trail, waiting = filters.radio, history.trail[row], list(heard)
-    if radio.walk_m or radio.duty_cycle < 1:
-        history.news_from[row] = history.n_read[row]
-    history.steps[row] += 1
-    history.silent_for[row] += 1
-    while waiting:
-        # The strongest first, since it best tells whether a transmitter is sending.
-        agent = waiting[0]
-        for other in waiting:
-            agent = other if rss_db[other] > rss_db[agent] else agent
-        waiting.remove(agent)
-        count, crowd = history.n_read[row], 0
-        for earlier in range(max(history.news_from[row], count - TRAIL), count):
-            top, left = trail[earlier % TRAIL]
-            apart_m2 = (top - at[agent, 0]) ** 2 + (left - at[agent, 1]) ** 2
-            crowd += (apart_m2 < (1.5 * ground.stride_m) ** 2) + CROWDED * (apart_m2 == 0)
-        if crowd < CROWDED:
-            listen(filters, ground, row, at[agent], rss_db[agent])
-            note_reading(history.places[row], ground.pixels[row], at[agent])
-            trail[count % TRAIL, 0], trail[count % TRAIL, 1] = at[agent, 0], at[agent, 1]
-            history.n_read[row] += 1
-        history.silent_for[row] *= rss_db[agent] <= radio.floor_db
-        history.loudest_db[row] = max(history.loudest_db[row], rss_db[agent])
-
-
-@compiled
-def _draw(ground: Ground, row: int, chances: np.ndarray, guesses: np.ndarray) -> None:
-    """Draw at evenly spaced quantiles, which needs no random numbers."""
-    cells, drawn, total = np.zeros(len(guesses), np.int64), 0, 0.0
-    for cell, chance in enumerate(chances):
-        total += chance * len(cells)
-        while drawn < len(cells) and drawn + 0.5 < total:
-            cells[drawn], drawn = cell, drawn + 1
-    pixels = pixels_in(cells, ground.pixels[row], ground.possible[row], ground.cell_m)
-    for guess in range(len(guesses)):
-        guesses[guess, 0], guesses[guess, 1] = pixels[guess, 0], pixels[guess, 1]
-
-
-@compiled
-def _routes(
-    ground: Ground,
-    row: int,
-    at: np.ndarray,
-    heard: np.ndarray,
-    guesses: np.ndarray,
-    radius_m: float,
-) -> np.ndarray:
-    """Count the moves to each guess after each action, and rule out where nobody can go."""
-    stride_m, shape = ground.stride_m, ground.legal.shape[2:]
-    moves = np.empty((len(heard), MOVES + 1, len(guesses)), np.int32)
-    for index, agent in enumerate(heard):
-        offsets_m = np.empty(guesses.shape)
-        for guess in range(len(guesses)):
-            for axis in range(2):
-                offsets_m[guess, axis] = guesses[guess, axis] - ground.origin[row, agent, axis]
-        rows, cols, within = nodes_round(offsets_m, radius_m, stride_m, shape)
-        start = at[agent, 0] // stride_m * shape[1] + at[agent, 1] // stride_m
-        legal = ground.legal[row, agent].ravel()
-        moves[index] = moves_after_actions(legal, shape[1], start, rows * shape[1] + cols, within)
-    for guess in range(len(guesses)):
-        if moves[:, 0, guess].min() == UNREACHABLE:
-            rule_out(ground, row, guesses[guess], 2.0)
-    return moves
-
-
-@compiled
-def _last_actions(was_at: np.ndarray, at: np.ndarray) -> np.ndarray:
-    """Tell which way each agent went, and remember where it is."""
-    actions = np.zeros(len(at), np.int64)
-    for agent in range(len(at)):
-        down, across = at[agent, 0] - was_at[agent, 0], at[agent, 1] - was_at[agent, 1]
-        if down or across:
-            actions[agent] = 1 + round(math.atan2(across, -down) / (2 * np.pi) * MOVES) % MOVES
-        was_at[agent, 0], was_at[agent, 1] = at[agent, 0], at[agent, 1]
-    return actions
 
 
 @compiled(fastmath=True)

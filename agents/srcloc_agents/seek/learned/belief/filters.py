@@ -11,6 +11,7 @@ import numpy as np
 
 from srcloc_agents.seek import paths
 from srcloc_agents.seek.kalman import DOUBT_DISTANCE_M, forecast_reading, student, take_in
+from srcloc_agents.seek.learned.belief.diffusion import diffuse
 from srcloc_agents.seek.learned.belief.ground import Ground
 from srcloc_agents.seek.models import Model, models_for
 from srcloc_agents.seek.noise_floor import NoiseFloor
@@ -210,7 +211,7 @@ def finish_step(filters: Filters, ground: Ground, row: int, room: np.ndarray) ->
             weight = bank.weight[row, source]
             weight *= np.float32(1 / total)
             if radio.walk_m:
-                _diffuse(weight, bank.coefficients[row, source], ground, row, radio.walk_m)
+                diffuse(weight, bank.coefficients[row, source], ground, row, radio.walk_m)
         on = filters.sending[row, source]
         filters.sending[row, source] += (1 - on) * starts - on * stops
     _copy(ground.room[row], was)
@@ -283,40 +284,3 @@ def _copy(source: np.ndarray, target: np.ndarray) -> None:
     """numba's slice assignment is several times slower."""
     for index in range(len(source)):
         target[index] = source[index]
-
-
-@compiled(fastmath=True)
-def _diffuse(
-    weight: np.ndarray, coefficients: np.ndarray, ground: Ground, row: int, sigma_m: float
-) -> None:
-    """Let weight flow between neighbouring cells that have room, and the coefficients with it."""
-    cols, variance = ground.possible.shape[2] // ground.cell_m, (sigma_m / ground.cell_m) ** 2
-    passes, room = math.ceil(2 * variance), ground.room[row]
-    rate = np.float32(variance / passes / 2 / ground.cell_m**2)
-    forth, back = np.zeros_like(weight), np.zeros_like(weight)
-    for _ in range(passes):
-        for shift in (1, cols):
-            pairs = len(weight) - shift
-            for cell in range(pairs):
-                forth[cell] = rate * weight[cell] * room[cell + shift]
-                back[cell] = rate * weight[cell + shift] * room[cell]
-            if shift == 1:
-                forth[cols - 1 :: cols] = back[cols - 1 :: cols] = 0
-            _flow(weight, forth[:pairs], back[:pairs], coefficients)
-
-
-@compiled(fastmath=True)
-def _flow(weight: np.ndarray, forth: np.ndarray, back: np.ndarray, carried: np.ndarray) -> None:
-    pairs = len(forth)
-    near, far = weight[:pairs], weight[-pairs:]
-    for pair in range(pairs):
-        near[pair] += back[pair] - forth[pair]
-    for pair in range(pairs):
-        far[pair] += forth[pair] - back[pair]
-    for values in carried:
-        here, there = values[:pairs], values[-pairs:]
-        gap = there - here
-        for pair in range(pairs):
-            here[pair] += gap[pair] * back[pair] / (near[pair] + np.float32(1e-30))
-        for pair in range(pairs):
-            there[pair] -= gap[pair] * forth[pair] / (far[pair] + np.float32(1e-30))
