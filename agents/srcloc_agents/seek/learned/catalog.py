@@ -24,7 +24,7 @@ _RECIPES = {
     "mappo": ("mappo:train", "MAPPO in the field preset"),
     "belief-policy": ("belief.training:train", "PPO over a posterior, on every challenge"),
 }
-_WITHOUT_WEIGHTS = {"mappo", "belief-policy"}
+_WITHOUT_WEIGHTS = {"mappo"}
 
 
 def _listed(entries: dict[str, tuple[str, str]]) -> dict[str, Listing]:

@@ -17,10 +17,7 @@ from srcloc_agents.seek.learned.belief.cells import (
     first_places,
 )
 from srcloc_agents.seek.learned.belief.features import MOVES, N_ALONG, N_PLACE
-from srcloc_agents.seek.learned.belief.filters import (
-    Filters,
-    finish_step,
-)
+from srcloc_agents.seek.learned.belief.filters import Filters, finish_step
 from srcloc_agents.seek.learned.belief.ground import Ground, bump, look_round, take_room
 from srcloc_agents.seek.learned.belief.guesses import draw_guesses, routes_to
 from srcloc_agents.seek.learned.belief.history import (

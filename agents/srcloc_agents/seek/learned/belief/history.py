@@ -5,15 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from srcloc_agents.seek.learned.belief.cells import (
-    note_reading,
-)
+from srcloc_agents.seek.learned.belief.cells import note_reading
 from srcloc_agents.seek.learned.belief.features import MOVES
-from srcloc_agents.seek.learned.belief.filters import (
-    Filters,
-    forget_found,
-    listen,
-)
+from srcloc_agents.seek.learned.belief.filters import Filters, forget_found, listen
 from srcloc_agents.seek.learned.belief.ground import Ground
 from srcloc_agents.seek.planner import CROWDED
 from srcloc_envs.compiled import compiled
