@@ -126,11 +126,14 @@ def method_note(board: Board) -> str:
     extent = f"{conditions} x {counted(counts[0], 'episode')}"
     if len(set(counts)) > 1:
         extent = f"{counted(sum(counts), 'episode')} in {conditions}"
-    intervals = sorted({entry.interval(board.conditions) for entry in board.entries})
+    kinds = {entry.interval(board.conditions) for entry in board.entries}
+    interval = min(kinds, key=len) + ", and across seeds where a line has several" * (
+        len(kinds) > 1
+    )
     return (
         f"{extent} on {counted(board.entries[0].sites(board.conditions), site)}, "
         f"split {manifest.split}, seed {manifest.seed}; "
-        f"95% intervals {' or '.join(intervals).replace('sites', plural(site))}"
+        f"95% intervals {interval.replace('sites', plural(site))}"
     )
 
 
