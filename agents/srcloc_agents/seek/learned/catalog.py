@@ -24,7 +24,6 @@ _RECIPES = {
     "mappo": ("mappo:train", "MAPPO in the field preset"),
     "belief-policy": ("belief.training:train", "PPO over a posterior, on every challenge"),
 }
-_WITHOUT_WEIGHTS = {"mappo"}
 
 
 def _listed(entries: dict[str, tuple[str, str]]) -> dict[str, Listing]:
@@ -37,7 +36,7 @@ def _listed(entries: dict[str, tuple[str, str]]) -> dict[str, Listing]:
 TRAINED_SOLVERS = _listed(_SOLVERS)
 """Every solver that can run a training output folder."""
 
-SOLVERS = {name: each for name, each in TRAINED_SOLVERS.items() if name not in _WITHOUT_WEIGHTS}
+SOLVERS = TRAINED_SOLVERS
 """Those whose weights ship."""
 
 RECIPES = {
