@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 import tempfile
 import threading
 from functools import cache, partial
@@ -60,3 +62,18 @@ def public_data(real_data):
                 server.shutdown()
 
     return fetch
+
+
+@pytest.fixture(scope="session")
+def run_alone():
+    """Run a script in a process of its own. Give the words that it prints, and its peak GB."""
+    if sys.platform != "linux":
+        pytest.skip("reads the peak memory from /proc")
+
+    def run(script):
+        # `ru_maxrss` would count the peak of this process too.
+        script += "\nprint(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
+        *words, peak_kb = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+        return words, int(peak_kb) * 1024 / 1e9
+
+    return run

@@ -1,8 +1,6 @@
 """What every solver that needs no training must survive."""
 
 import pkgutil
-import subprocess
-import sys
 
 import gymnasium
 import numpy as np
@@ -70,18 +68,17 @@ def test_the_first_guess_is_near_a_source(name, sources_m, options, within_m):
     assert np.linalg.norm(first_m - sources_m, axis=1).min() <= within_m
 
 
-def test_the_largest_map_of_the_benchmark_needs_under_2_gb():
-    pytest.importorskip("resource")
+def test_the_largest_map_of_the_benchmark_needs_under_2_gb(run_alone):
     script = """
-import gymnasium, pkgutil, resource, sys
+import gymnasium, pkgutil
 from srcloc_localizers.msl.catalog import SOLVERS
 env = gymnasium.make("srcloc_envs:MSLStatic-v0", split="val", size_m=800, sources=1, interval_s=1)
 for name in SOLVERS:
     solver = pkgutil.resolve_name(SOLVERS[name].target)(env.unwrapped.task())
     info = env.step(solver.act(env.reset(seed=0)[0]))[-1]
-peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-print(name, info["ospa_m"], peak / (1e9 if sys.platform == "darwin" else 1e6))
+print(name, info["ospa_m"])
 """
-    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
-    name, ospa_m, peak_gb = run.stdout.split()
-    assert (name, float(ospa_m) < 1, float(peak_gb) < 2) == ("physics-fit", True, True)
+    (name, ospa_m), peak_gb = run_alone(script)
+    assert name == "physics-fit"
+    assert float(ospa_m) < 1
+    assert peak_gb < 2

@@ -1,8 +1,6 @@
 """The solvers with the weights that ship. Scenes come from validation and calibration data."""
 
 import pkgutil
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -108,18 +106,17 @@ def test_more_sources_than_an_action_holds_fill_it(task):
     assert tally(scene.sources_m, answer(solver, scene.observation(), task))["matched"] == 16
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory from /proc")
-def test_an_800_m_map_needs_under_2_gb():
+def test_an_800_m_map_needs_under_2_gb(run_alone):
     script = """
-import re, gymnasium
+import gymnasium
 from srcloc_localizers.msl.learned.solvers import LrmMsl
 env = gymnasium.make("srcloc_envs:MSLStatic-v0", split="val", size_m=800, sources=7, interval_s=2)
 *_, info = env.step(LrmMsl(env.unwrapped.task()).act(env.reset(seed=0)[0]))
-print(info["matched"], re.search(r"VmHWM:\\s+(\\d+)", open("/proc/self/status").read())[1])
+print(info["matched"])
 """
-    matched, peak_kb = map(float, subprocess.check_output([sys.executable, "-c", script]).split())
-    assert matched >= 6
-    assert peak_kb < 2e6
+    (matched,), peak_gb = run_alone(script)
+    assert float(matched) >= 6
+    assert peak_gb < 2
 
 
 def test_building_a_solver_leaves_torchs_random_numbers_alone(task):
