@@ -33,7 +33,8 @@ def part_of(weights, prefix):
     return [tensor.tolist() for name, tensor in sorted(tensors) if name.startswith(prefix)]
 
 
-@pytest.mark.parametrize("recipe", TRAINED_SOLVERS)
+# belief-policy has settings of its own, and this test beside them.
+@pytest.mark.parametrize("recipe", [name for name in TRAINED_SOLVERS if name != "belief-policy"])
 def test_an_output_folder_is_resumed_and_scored(recipe, tmp_path):
     train(recipe, tmp_path / "run", "--seed", 3)
     train(recipe, tmp_path / "run", "--resume", changes=[], steps=32)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import srcloc_bench
-from srcloc_agents.seek.learned.catalog import RECIPES, SOLVERS, TRAINED_SOLVERS
+from srcloc_agents.seek.learned.catalog import RECIPES, SOLVERS
 from srcloc_agents.seek.learned.playing import shipped
 from srcloc_agents.seek.learned.rolocme.solver import RoLocMe
 from srcloc_localizers.learning.folders import WeightsError
@@ -29,7 +29,7 @@ def first_actions(solver, env, seed):
     return actions
 
 
-@pytest.mark.parametrize("recipe", [k for k in RECIPES if k in SOLVERS or k not in TRAINED_SOLVERS])
+@pytest.mark.parametrize("recipe", RECIPES)
 def test_every_recipe_ships_whole_weights_trained_on_sim(recipe):
     is_skipnet = recipe.startswith("skipnet")
     path = SHIPPED.with_stem(recipe) if is_skipnet else shipped(recipe)

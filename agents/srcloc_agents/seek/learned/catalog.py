@@ -33,11 +33,8 @@ def _listed(entries: dict[str, tuple[str, str]]) -> dict[str, Listing]:
     }
 
 
-TRAINED_SOLVERS = _listed(_SOLVERS)
-"""Every solver that can run a training output folder."""
-
-SOLVERS = TRAINED_SOLVERS
-"""Those whose weights ship."""
+SOLVERS = TRAINED_SOLVERS = _listed(_SOLVERS)
+"""Each has weights that ship, and can run a training output folder."""
 
 RECIPES = {
     "skipnet": Listing(
