@@ -13,7 +13,7 @@ from srcloc_envs.seek.moves import N_ACTIONS
 from srcloc_envs.seek.receiver import CEILING_DB
 
 Observation = dict[str, np.ndarray]
-_TEAM_NEWS = ("linked", "found")
+TEAM_NEWS = ("linked", "found")
 """Keys that only some options add. Every agent gets them whole."""
 
 
@@ -77,7 +77,7 @@ def observe_by_agent(core: SeekCore, envs: np.ndarray | None = None) -> Observat
 def per_agent_rows(teams: Observation) -> Observation:
     """Turn observations with a row per team into ones of `agent_space`, with a row per agent."""
     n_teams, n_agents = teams["rss_db"].shape
-    shared = ("buildings", "position", "rss_db") * ("buildings" in teams) + _TEAM_NEWS
+    shared = ("buildings", "position", "rss_db") * ("buildings" in teams) + TEAM_NEWS
     rows = {
         # A lone reading keeps an axis of length 1: several libraries fail on a Box of shape ().
         key: each.repeat(n_agents, 0) if key in shared else each.reshape(-1, *each.shape[2:] or [1])

@@ -3,6 +3,7 @@
 import gymnasium
 import numpy as np
 import pytest
+from gymnasium import Wrapper
 from gymnasium.wrappers import FlattenObservation
 from sb3_contrib import MaskablePPO
 from stable_baselines3 import PPO
@@ -45,6 +46,29 @@ def test_flattening_and_normalising_are_applied_as_in_training():
     for observation, action in walk(from_sb3(model), env):
         inputs = normalized.normalize_obs(flat.observation(observation))
         assert np.array_equal(action, model.predict(inputs, deterministic=True)[0])
+
+
+def test_a_flattened_model_is_not_shown_the_keys_that_a_challenge_adds():
+    flat = FlattenObservation(make("RadioSeek-v0", n_scenes=1))
+    model = PPO("MlpPolicy", flat, **SMALL)
+    for observation, action in walk(from_sb3(model), make("RadioSeek-v0", n_sources=3)):
+        assert "found" in observation
+        assert np.array_equal(
+            action, model.predict(flat.observation(observation), deterministic=True)[0]
+        )
+
+
+@pytest.mark.parametrize(
+    ("wrap", "policy", "message"),
+    [
+        (FlattenObservation, "MlpPolicy", "flat observations"),
+        (Wrapper, "MultiInputPolicy", "found"),
+    ],
+)
+def test_a_model_that_reads_what_the_task_lacks_is_told_so(wrap, policy, message):
+    model = PPO(policy, wrap(make("RadioSeek-v0", n_sources=3)), **SMALL)
+    with pytest.raises(SolverError, match=message):
+        list(walk(from_sb3(model), make("RadioSeek-v0")))
 
 
 def test_a_shared_masked_policy_drives_any_team_with_legal_moves():

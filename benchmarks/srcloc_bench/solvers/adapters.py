@@ -12,7 +12,7 @@ import numpy as np
 from gymnasium import spaces
 
 from srcloc_bench.errors import SolverError
-from srcloc_envs.seek.observations import Observation, per_agent_rows, split_team
+from srcloc_envs.seek.observations import TEAM_NEWS, Observation, per_agent_rows, split_team
 from srcloc_envs.task import Task
 
 _LAYOUT_OF_KEY = {"buildings": "raw", "compact": "compact"}
@@ -40,8 +40,8 @@ def from_sb3(
     from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 
     trained_space, trained_actions = model.observation_space, model.action_space
-    trained_keys = list(trained_space) if isinstance(trained_space, spaces.Dict) else None
-    layouts = (name for key, name in _LAYOUT_OF_KEY.items() if key in (trained_keys or ()))
+    trained_keys = list(trained_space) if isinstance(trained_space, spaces.Dict) else []
+    layouts = (name for key, name in _LAYOUT_OF_KEY.items() if key in trained_keys)
     layout = observation or next(layouts, "views")
     settings = {"algorithm": type(model).__name__, "deterministic": deterministic}
     training_seed, training_steps = model.seed, model.num_timesteps
@@ -83,10 +83,7 @@ def from_sb3(
             masks = {}
             if isinstance(self._policy, MaskableActorCriticPolicy) and "action_mask" in rows:
                 masks["action_masks"] = _flat(rows["action_mask"]).astype(bool)
-            if trained_keys is None:
-                inputs: Any = np.hstack([_flat(rows[key]) for key in sorted(rows)])
-            else:
-                inputs = {key: rows[key] for key in trained_keys}
+            inputs = _as_trained(rows, trained_space)
             if self._normalizer is not None:
                 inputs = self._normalizer.normalize_obs(inputs)
             with torch.random.fork_rng(devices=[], enabled=not deterministic):
@@ -133,6 +130,22 @@ def per_agent(
 
     name = getattr(policy, "__name__", "per-agent")
     return type(name, (PerAgent,), {"observation": observation})
+
+
+def _as_trained(rows: Observation, space: spaces.Space) -> Any:
+    """Give a model its own inputs, without the keys of challenges that it never met."""
+    if isinstance(space, spaces.Dict):
+        if missing := sorted(set(space) - set(rows)):
+            raise SolverError(f"the model reads {', '.join(missing)}, which this task lacks")
+        return {key: rows[key] for key in space}
+    for left_out in ((), TEAM_NEWS):
+        flat = np.hstack([_flat(rows[key]) for key in sorted(rows) if key not in left_out])
+        if flat.shape[1:] == space.shape:
+            return flat
+    raise SolverError(
+        f"the model reads flat observations of shape {space.shape}, and this task's are "
+        f"{flat.shape[1:]}: check the team's size, the options and from_sb3's `observation`"
+    )
 
 
 def _frozen_normalizer(model: Any, given: Any) -> bytes:
