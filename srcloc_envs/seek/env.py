@@ -1,6 +1,5 @@
 """RadioSeek as a Gymnasium environment: one controller for the whole team."""
 
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from srcloc_envs.seek.core import SeekCore
 from srcloc_envs.seek.observations import Observation
 from srcloc_envs.seek.options import SeekOptions
 from srcloc_envs.seek.viewer import METADATA, Viewer, check_render_mode, draw_team
-from srcloc_envs.task import Rules, ScoredEnv, Task, episode_of
+from srcloc_envs.task import ScoredEnv, Task, episode_of
 
 
 class RadioSeekEnv(ScoredEnv[np.ndarray]):
@@ -159,11 +158,9 @@ class RadioSeekEnv(ScoredEnv[np.ndarray]):
         self.core.resample_pool(seed)
 
     def task(self, seed: int = 0) -> Task:
-        names = {rule.name for rule in fields(Rules)}
-        rules = Rules(**self.options.model_dump(include=names))
         spaces = observations.team_space(self.core), observations.team_action_space(self.core)
         spaces[1].seed(seed)
-        return Task(*spaces, seed, rules)
+        return Task(*spaces, seed, self.options.rules)
 
     def local_observations(self) -> dict[int, Observation]:
         core = self.core

@@ -2,6 +2,7 @@
 
 import math
 import re
+from dataclasses import fields
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -11,6 +12,7 @@ from srcloc_envs.maps.base import NO_SIGNAL_DB, RECEIVER_FLOOR_DB
 from srcloc_envs.options import check_choice
 from srcloc_envs.radio.law import RadioOptions
 from srcloc_envs.seek.rewards import REWARDS
+from srcloc_envs.task import Rules
 
 MAX_STEP_LIMIT = 10_000
 MAX_SOURCES = 5
@@ -70,6 +72,11 @@ class SeekOptions(RadioOptions):
     def zone_m(self) -> tuple[float, float]:
         """The straight-line distances at which agents start, the lower bound included."""
         return _bounds_m(self.zone)
+
+    @property
+    def rules(self) -> Rules:
+        """The options that a solver is told."""
+        return Rules(**self.model_dump(include={rule.name for rule in fields(Rules)}))
 
     @property
     def burst_chances(self) -> tuple[float, float]:

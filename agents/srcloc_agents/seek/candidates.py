@@ -32,12 +32,21 @@ class Candidates:
 
 @compiled
 def paint_discs(image: np.ndarray, centres: np.ndarray, radius_m: float, value: int) -> None:
-    reach = int(radius_m)
-    for row, col in centres:
-        for i in range(max(row - reach, 0), min(row + reach + 1, image.shape[0])):
-            half = int(np.sqrt(radius_m**2 - (i - row) ** 2))
-            for j in range(max(col - half, 0), min(col + half + 1, image.shape[1])):
-                image[i, j] = value
+    for centre in centres:
+        for row, left, right in disc_rows(centre, radius_m, image.shape):
+            image[row, left:right] = value
+
+
+@compiled
+def disc_rows(
+    centre: np.ndarray, radius_m: float, shape: tuple[int, ...]
+) -> list[tuple[int, int, int]]:
+    """Give each row of a disc that lies on a map, with its first column and the one after it."""
+    (row, col), reach, rows = centre, int(radius_m), []
+    for i in range(max(row - reach, 0), min(row + reach + 1, shape[0])):
+        half = int(np.sqrt(radius_m**2 - (i - row) ** 2))
+        rows.append((i, max(col - half, 0), max(min(col + half + 1, shape[1]), 0)))
+    return rows
 
 
 @compiled

@@ -22,12 +22,9 @@ class Walker:
 
     def arrive(self, position: np.ndarray, action_mask: np.ndarray) -> None:
         """Note where the agent is, and any wall there that the map left out."""
-        row, col = self.node = tuple(position // self._stride_m)
-        for bit in np.flatnonzero(action_mask[1:] == 0).tolist():
-            if self._legal[row, col] >> bit & 1:
-                d_row, d_col = DIRECTIONS[bit + 1]
-                self._legal[row, col] ^= 1 << bit
-                self._legal[row + d_row, col + d_col] &= 255 ^ 1 << (bit + 4) % 8
+        node = position // self._stride_m
+        self.node = tuple(node)
+        bump(self._legal, node, action_mask)
 
     def forbid(self, legal: np.ndarray) -> None:
         """Keep to the moves that a newer map allows too."""
@@ -87,6 +84,23 @@ class Walkers:
         for agent, walker in enumerate(self.walkers):
             walker.arrive(observation["position"][agent], observation["action_mask"][agent])
         return self.walkers
+
+
+@compiled
+def bump(legal: np.ndarray, node: np.ndarray, action_mask: np.ndarray) -> None:
+    """Close the moves from an agent's node that a wall missing from the map forbids."""
+    for bit in range(8):
+        if not action_mask[bit + 1]:
+            close_move(legal, node[0], node[1], bit)
+
+
+@compiled
+def close_move(legal: np.ndarray, row: int, col: int, bit: int) -> None:
+    """Forbid a move from a node of the lattice, and the move back."""
+    if 0 <= row < len(legal) and 0 <= col < legal.shape[1] and legal[row, col] >> bit & 1:
+        d_row, d_col = DIRECTIONS[bit + 1]
+        legal[row, col] ^= 1 << bit
+        legal[row + d_row, col + d_col] &= 255 ^ 1 << (bit + 4) % 8
 
 
 @compiled

@@ -18,7 +18,7 @@ from srcloc_agents.seek.learned.belief.cells import (
 )
 from srcloc_agents.seek.learned.belief.features import MOVES, N_ALONG, N_PLACE
 from srcloc_agents.seek.learned.belief.filters import Filters, finish_step
-from srcloc_agents.seek.learned.belief.ground import Ground, bump, look_round, take_room
+from srcloc_agents.seek.learned.belief.ground import Ground, look_round, take_room
 from srcloc_agents.seek.learned.belief.guesses import draw_guesses, routes_to
 from srcloc_agents.seek.learned.belief.history import (
     TRAIL,
@@ -28,6 +28,7 @@ from srcloc_agents.seek.learned.belief.history import (
     take_readings,
 )
 from srcloc_agents.seek.posterior import priors
+from srcloc_agents.seek.walker import bump
 from srcloc_envs.compiled import compiled
 from srcloc_envs.radio.law import DEFAULT_LAW, Propagation
 from srcloc_envs.seek.observations import Observation

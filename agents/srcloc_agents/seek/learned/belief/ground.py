@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from srcloc_agents.seek.candidates import Candidates
+from srcloc_agents.seek.candidates import Candidates, disc_rows
 from srcloc_agents.seek.paths import BUILT, OPEN, UNSEEN
+from srcloc_agents.seek.walker import close_move
 from srcloc_envs.compiled import compiled
 from srcloc_envs.seek.moves import DIRECTIONS, legal_moves
 
@@ -69,10 +70,9 @@ def take_room(
     ground: Ground, row: int, centre: np.ndarray, radius_m: float, room: np.ndarray, lasts: bool
 ) -> None:
     possible, cell_m = ground.possible[row], ground.cell_m
-    reach, cols = int(radius_m), possible.shape[1] // cell_m
-    for i in range(max(centre[0] - reach, 0), min(centre[0] + reach + 1, len(possible))):
-        half = int(np.sqrt(radius_m**2 - (i - centre[0]) ** 2))
-        for j in range(max(centre[1] - half, 0), min(centre[1] + half + 1, possible.shape[1])):
+    cols = possible.shape[1] // cell_m
+    for i, left, right in disc_rows(centre, radius_m, possible.shape):
+        for j in range(left, right):
             cell = i // cell_m * cols + j // cell_m
             if possible[i, j] and room[cell]:
                 possible[i, j] = not lasts
@@ -84,24 +84,15 @@ def look_round(
     ground: Ground, row: int, centre: np.ndarray, sight_m: float, buildings: np.ndarray
 ) -> None:
     """Take in the ground that an agent sees, and close the moves that cross its buildings."""
-    terrain, reach, pixel = ground.terrain[row], int(sight_m), np.zeros(2, np.int64)
-    for i in range(max(centre[0] - reach, 0), min(centre[0] + reach + 1, len(terrain))):
-        half = int(np.sqrt(sight_m**2 - (i - centre[0]) ** 2))
-        for j in range(max(centre[1] - half, 0), min(centre[1] + half + 1, terrain.shape[1])):
+    terrain, pixel = ground.terrain[row], np.zeros(2, np.int64)
+    for i, left, right in disc_rows(centre, sight_m, terrain.shape):
+        for j in range(left, right):
             if terrain[i, j] == UNSEEN:
                 terrain[i, j] = BUILT if buildings[i, j] else OPEN
                 if buildings[i, j]:
                     pixel[0], pixel[1] = i, j
                     rule_out(ground, row, pixel, 0.0)
                     _close_through(ground.legal[row], ground.origin[row], ground.stride_m, i, j)
-
-
-@compiled
-def bump(legal: np.ndarray, node: np.ndarray, action_mask: np.ndarray) -> None:
-    """Close the moves from an agent's node that a wall missing from the map forbids."""
-    for bit in range(8):
-        if not action_mask[bit + 1]:
-            _close(legal, node[0], node[1], bit)
 
 
 @compiled
@@ -115,13 +106,4 @@ def _close_through(legal: np.ndarray, origin: np.ndarray, stride_m: int, i: int,
             along = (off_row * d_row if d_row else off_col * d_col) % stride_m
             top, left = down - along * d_row, across - along * d_col
             if top % stride_m == 0 and left % stride_m == 0:
-                _close(legal[agent], top // stride_m, left // stride_m, bit)
-
-
-@compiled
-def _close(legal: np.ndarray, row: int, col: int, bit: int) -> None:
-    if 0 <= row < len(legal) and 0 <= col < legal.shape[1] and legal[row, col] >> bit & 1:
-        legal[row, col] ^= 1 << bit
-        legal[row + DIRECTIONS[bit + 1, 0], col + DIRECTIONS[bit + 1, 1]] &= (
-            255 ^ 1 << (bit + 4) % 8
-        )
+                close_move(legal[agent], top // stride_m, left // stride_m, bit)

@@ -1,7 +1,7 @@
 """Teams in one world, with their beliefs, as training and validation play them."""
 
 import math
-from dataclasses import fields
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +11,6 @@ from srcloc_agents.seek.learned.belief.features import GAIN
 from srcloc_agents.seek.learned.belief.settings import TEAM, BeliefSettings, World
 from srcloc_envs.compiled import compiled
 from srcloc_envs.seek.observations import observe, observe_as_heard
-from srcloc_envs.task import Rules
 from srcloc_localizers.seek.teams import open_teams, restart
 
 N_TRUTHS = 10
@@ -56,12 +55,11 @@ class Teams:
             n_scenes=None,
             episodes_per_scene=settings.episodes_per_scene,
         )
-        rules = core.options.model_dump(include={rule.name for rule in fields(Rules)})
         self._beliefs = Beliefs(
             count * (core.options.n_agents if core.links else 1),
             core.options.n_agents,
             core.dataset.shape,
-            Rules(**rules | (world.told or {})),
+            replace(core.options.rules, **world.told or {}),
             settings.cell_m,
             settings.n_guesses,
         )
