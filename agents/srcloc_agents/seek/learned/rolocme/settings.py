@@ -50,7 +50,7 @@ class RoLocMeSettings(TeamSettings):
 
 
 SIZES: Sizes = {
-    "compact": {},
+    "compact": {"pool_steps": 200_000, "validate_every": 500_000},
     "paper": {
         "skipnet_size": "paper",
         "views": "paper",
@@ -78,9 +78,6 @@ SPARSE_SIZES: Sizes = {
     },
     "paper": SIZES["paper"],
 }
-FIELD_SIZES: Sizes = {
-    "compact": {"preset": "field", "pool_steps": 200_000, "validate_every": 500_000},
-    "paper": {**SIZES["paper"], "preset": "field"},
-}
-STEPS = {"compact": 1_500_000, "paper": 50_000_000}
-FIELD_STEPS = {**STEPS, "compact": 8_000_000}
+FIELD_SIZES: Sizes = {size: {**changes, "preset": "field"} for size, changes in SIZES.items()}
+STEPS = {"compact": 8_000_000, "paper": 50_000_000}
+SPARSE_STEPS = {**STEPS, "compact": 1_500_000}
