@@ -11,6 +11,7 @@ import pytest
 from PIL import Image
 
 from srcloc import evaluate
+from srcloc_localizers.msl.learned.first_stage import SHIPPED
 
 ROOT = Path(__file__).parents[1]
 STUDIES = ROOT / "benchmarks/studies"
@@ -53,6 +54,14 @@ def test_dataset_scale(capsys, monkeypatch):
     monkeypatch.setenv("SRCLOC_CACHE", "restored afterwards")
     main_of("dataset_scale", N_TRANSMITTERS=2, RESETS=3)(4)
     assert capsys.readouterr().out.startswith("8 maps open in")
+
+
+def test_global_or_local(capsys):
+    stages = [SHIPPED / "imnet.safetensors", SHIPPED / "m2snet.safetensors"]
+    main_of("global_or_local")(stages, train_scenes=2, test_scenes=3, steps=2)
+    errors_m = dict(re.findall(r"\| (global|local, 2 m) \| (\S+)", capsys.readouterr().out))
+    assert float(errors_m["global"]) < 5
+    assert float(errors_m["local, 2 m"]) < 1
 
 
 def test_interval_coverage(capsys, monkeypatch):

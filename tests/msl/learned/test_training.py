@@ -7,6 +7,7 @@ import pytest
 import torch
 
 from srcloc_envs.errors import OptionError, SrclocError
+from srcloc_envs.msl.conditions import FIELD_STRESSES
 from srcloc_localizers.learning.folders import solver_of
 from srcloc_localizers.learning.run import TrainingRun
 from srcloc_localizers.msl.learned.catalog import RECIPES, TRAINED_SOLVERS
@@ -72,9 +73,21 @@ def test_a_rival_begins_where_m2snet_ended(tmp_path, task):
     assert len(solver.locate(**scene.observation())) == len(scene.sources_m)
 
 
-def test_recipes_train_on_real_maps(tmp_path, real_data):
+@pytest.mark.parametrize("recipe", ["m2snet", "lrm-field"])
+def test_recipes_train_on_real_maps(recipe, tmp_path, real_data):
     dataset = str(real_data("winprop-calibration"))
-    assert train("m2snet", tmp_path, dataset=dataset).step == 2
+    assert train(recipe, tmp_path, dataset=dataset).step == 2
+
+
+def test_field_scenes_take_the_stresses_in_turn():
+    drawn = islice(scenes.field_scenes(np.random.default_rng(0), "sim"), len(FIELD_STRESSES))
+    for these in (drawn, validation_scenes("sim", len(FIELD_STRESSES), "field")):
+        named = dict(zip(FIELD_STRESSES, these, strict=True))
+        assert [k for k, scene in named.items() if scene.unmapped.any()] == [
+            "wrong-map",
+            "everything",
+        ]
+        assert named["uncalibrated"].rss_dbm[named["uncalibrated"].sampled].min() > -105
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ def _listing(target: str, summary: str) -> Listing:
 
 TRAINED_SOLVERS = {
     "lrm-msl": _listing("solvers:LrmMsl", "A local radio map, its connected areas, and SourceNet"),
+    "lrm-field": _listing("solvers:LrmField", "lrm-peak, trained with shadowing and other laws"),
     "tldl": _listing("solvers:Tldl", "A U-Net draws a patch at each source"),
     "cgan-peak": _listing("solvers:CganPeak", "A GAN draws the whole map; its persistent peaks"),
     "imnet": _listing("solvers:ImNet", "A network draws the whole map; a CFAR detector"),
@@ -34,6 +35,7 @@ RECIPES = {
         ("second_stage", "resnet18", "ResNet-18 as the second stage of lrm-msl"),
         ("second_stage", "resnet34", "ResNet-34 as the second stage of lrm-msl"),
         ("second_stage", "resnet50", "ResNet-50 as the second stage of lrm-msl"),
+        ("first_stage", "lrm-field", "M2SNet under the stresses of msl-field"),
         ("first_stage", "tldl", "The network of tldl"),
         ("first_stage", "cgan-peak", "The conditional GAN of cgan-peak"),
         ("first_stage", "imnet", "The network of imnet"),

@@ -59,8 +59,10 @@ class FirstStageSettings:
     pretrained: str = "none"
     """`shipped` or a folder: an LRM-MSL first stage of the same shape to begin from."""
     dataset: str = "sim"
+    scenes: str = "paper"
+    """`field` trains and validates under the stresses of `msl-field`."""
     roughen: bool = True
-    """Add noise, unequal powers and the flaws of real maps."""
+    """Add noise, unequal powers and the flaws of real maps to some of the `paper` scenes."""
     loss: str = "cross-entropy"
     source_weight: float = 2.0
     """Of the pixels at a source, in the loss."""
@@ -80,6 +82,7 @@ class FirstStageSettings:
         check_choice("network", self.network, ("m2snet", "unet", "pmnet"))
         check_choice("inputs", self.inputs, INPUT_CHANNELS)
         check_choice("target", self.target, TARGETS)
+        check_choice("scenes", self.scenes, ("paper", "field"))
         check_choice("detector", self.detector, DETECTORS)
         check_choice("loss", self.loss, ("cross-entropy", "squared", "absolute"))
         check_choice("optimiser", self.optimiser, ("muon", "adamw"))

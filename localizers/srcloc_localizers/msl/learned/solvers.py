@@ -128,6 +128,12 @@ class LrmPeak(_MapAndDetector):
     trained_as = "lrm-msl"
 
 
+class LrmField(_MapAndDetector):
+    """`lrm-peak`, trained under the stresses of `msl-field`."""
+
+    trained_as = "lrm-field"
+
+
 class Tldl(_MapAndDetector):
     """TL;DL: a U-Net draws a 3 x 3 patch at each source. Its answers are whole pixels."""
 

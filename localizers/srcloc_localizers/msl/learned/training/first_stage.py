@@ -28,7 +28,11 @@ from srcloc_localizers.msl.learned.networks.first_stages import PatchCritic
 from srcloc_localizers.msl.learned.passes import find_sources
 from srcloc_localizers.msl.learned.separation import centres_of_mass, separate
 from srcloc_localizers.msl.learned.training.crops import CropPool
-from srcloc_localizers.msl.learned.training.scenes import training_scenes, validation_scenes
+from srcloc_localizers.msl.learned.training.scenes import (
+    field_scenes,
+    training_scenes,
+    validation_scenes,
+)
 from srcloc_localizers.msl.tuning import best_threshold
 
 VALIDATE_EVERY = 10_000
@@ -101,6 +105,10 @@ cgan_peak = Recipe(
 imnet = Recipe(
     "imnet", RIVAL_STEPS, {**_WHOLE, "detector": "cfar", "loss": "squared"}, CLASSIC_UNET
 )
+# A source in the field is known to some metres at best, so its area and the crops are wider.
+# Cancelling it needs the law and the gain, so there is no second look.
+_FIELD = {"scenes": "field", "radius_m": 4.0, "late_crop_px": 96, "batch": 12, "looks": 1}
+lrm_field = Recipe("lrm-field", 20_000, {**_RIVAL, **_FIELD, "steps_per_scene": 4})
 
 
 def train(run: TrainingRun, settings: FirstStageSettings, solver: str, steps: int) -> None:
@@ -111,20 +119,25 @@ def train(run: TrainingRun, settings: FirstStageSettings, solver: str, steps: in
     network = stage.network.to(run.device).train()
     descent = Descent(network, settings.optimiser, settings.learning_rate, settings.weight_decay)
     adversary = Adversary(settings, run.device) if settings.critic_width else None
-    scenes = training_scenes(run.rng, settings.dataset, settings.roughen, settings.looks > 1)
+    if settings.scenes == "field":
+        scenes = field_scenes(run.rng, settings.dataset)
+    else:
+        scenes = training_scenes(run.rng, settings.dataset, settings.roughen, settings.looks > 1)
     pool = CropPool(run.rng, scenes, settings)
     pool.add_scene()  # A dataset that cannot serve fails here, before a folder is made.
 
     @cache
     def held_out() -> list[Scene]:
-        return list(validation_scenes(settings.dataset, settings.validation_scenes))
+        return list(
+            validation_scenes(settings.dataset, settings.validation_scenes, settings.scenes)
+        )
 
     run.begin(
         network,
         solver=solver,
         steps=steps,
         keep={**descent.optimisers, **(adversary.parts if adversary else {})},
-        validate=lambda: validate(stage, held_out()),
+        validate=lambda: validate(stage, solver, held_out()),
         minimise="ospa_m",
         validate_every=VALIDATE_EVERY,
         shipped=SHIPPED / f"{run.recipe}.safetensors",
@@ -166,7 +179,7 @@ def map_loss(outputs: Tensor, targets: Tensor, settings: FirstStageSettings) -> 
     return (weights * errors).sum() / weights.sum()
 
 
-def validate(stage: FirstStage, scenes: list[Scene]) -> dict[str, float]:
+def validate(stage: FirstStage, solver: str, scenes: list[Scene]) -> dict[str, float]:
     """Tune the detector's threshold on first looks, and score the stage as its solver uses it."""
     detect = DETECTORS[stage.settings.detector]
     maps = [stage(**scene.observation()) for scene in scenes]
@@ -174,7 +187,7 @@ def validate(stage: FirstStage, scenes: list[Scene]) -> dict[str, float]:
     threshold, _ = best_threshold([detect(drawn) for drawn in maps], truths_m)
 
     def read(drawn: np.ndarray) -> np.ndarray:
-        if stage.settings.target == "local":
+        if solver == "lrm-msl":
             return centres_of_mass(separate(drawn))
         return detect(drawn).above(threshold)
 

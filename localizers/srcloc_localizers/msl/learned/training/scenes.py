@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import cycle
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
 from srcloc_envs.maps.base import MAX_GAIN_DB, NO_SIGNAL_DB, MapDataset, RadioMap
-from srcloc_envs.msl.conditions import INTERVALS_S
+from srcloc_envs.maps.simulated import SimulatedMaps
+from srcloc_envs.msl.conditions import FIELD_STRESSES, INTERVALS_S
 from srcloc_envs.msl.options import MIN_GAP_M, NO_SIGNAL_DBM, POWER_DBM, MSLOptions
 from srcloc_envs.msl.scenes import Scene, SceneBuilder, compose_scene
 from srcloc_localizers.msl.learned.cancellation import cancel_sources
@@ -23,11 +25,27 @@ CROWDED_SHARE, CROWD_M, OPEN_GROUND_M = 0.5, 50.0, 20.0
 REMAINDER_SHARE = 0.3
 
 
-def validation_scenes(dataset: str, count: int) -> Iterator[Scene]:
-    """Give the same scenes of the validation split every time, as `msl-paper` mixes them."""
-    builder = SceneBuilder(dataset, "val")
-    for episode in range(count):
+def validation_scenes(dataset: str, count: int, scenes: str = "paper") -> Iterator[Scene]:
+    """Give the same scenes of the validation split every time, as `msl-SCENES` mixes them."""
+    builders = _stressed(dataset, "val") if scenes == "field" else [SceneBuilder(dataset, "val")]
+    for episode, builder in zip(range(count), cycle(builders)):
         yield builder.build(np.random.default_rng([0, episode]), episode)
+
+
+def field_scenes(rng: np.random.Generator, dataset: str) -> Iterator[Scene]:
+    """Give scenes without end, under each stress of `msl-field` in turn."""
+    return (builder.build(rng) for builder in cycle(_stressed(dataset, "train")))
+
+
+def _stressed(dataset: str, split: str) -> list[SceneBuilder]:
+    """Give a builder for each stress that the dataset can supply: stored maps have one law."""
+    maps = SceneBuilder(dataset, split).maps
+    stresses = (MSLOptions.build(**options) for options in FIELD_STRESSES.values())
+    return [
+        SceneBuilder(maps, split, options)
+        for options in stresses
+        if isinstance(maps, SimulatedMaps) or not options.random_law
+    ]
 
 
 def training_scenes(

@@ -1,7 +1,7 @@
 """Recipes for the second stage of LRM-MSL: SourceNet, and ResNets in its place."""
 
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
@@ -107,15 +107,19 @@ def train(run: TrainingRun, settings: SecondStageSettings) -> None:
     while not run.finished:
         if run.step % settings.steps_per_scene == 0:
             pool += examples_in(next(scenes), first, settings.maps)
-        picks = run.rng.integers(len(pool), size=settings.batch)
-        areas, sources_m = zip(*(pool[at] for at in picks), strict=True)
-        windows, origins_m = stage.frame(areas)
-        offsets_m = torch.from_numpy(sources_m - origins_m).float()
-        windows, offsets_m = turn(run.rng, windows, offsets_m)
-        errors_m = (stage.offsets_m(windows) - offsets_m.to(run.device)).norm(dim=1)
-        loss = (errors_m if settings.loss == "distance" else errors_m.square()).mean()
+        loss = batch_loss(stage, pool, run.rng)
         descent.step(loss, run.progress)
         run.advance(1, loss=loss.item())
+
+
+def batch_loss(stage: SecondStage, pool: Sequence[Example], rng: np.random.Generator) -> Tensor:
+    picks = rng.integers(len(pool), size=stage.settings.batch)
+    areas, sources_m = zip(*(pool[at] for at in picks), strict=True)
+    windows, origins_m = stage.frame(areas)
+    windows, offsets_m = turn(rng, windows, torch.from_numpy(sources_m - origins_m).float())
+    guessed_m = stage.offsets_m(windows)
+    errors_m = (guessed_m - offsets_m.to(guessed_m.device)).norm(dim=1)
+    return (errors_m if stage.settings.loss == "distance" else errors_m.square()).mean()
 
 
 def examples_in(scene: Scene, first: FirstStage, maps: str) -> list[Example]:
