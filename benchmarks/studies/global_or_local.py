@@ -12,7 +12,6 @@ import numpy as np
 import torch
 import typer
 
-from srcloc_envs.msl.metrics import summarize, tally
 from srcloc_envs.msl.options import MSLOptions
 from srcloc_envs.msl.scenes import SceneBuilder
 from srcloc_localizers.learning.folders import solver_of
@@ -32,15 +31,14 @@ def main(
 ) -> None:
     stages = [FirstStage.load(path, solver_of(path)) for path in first_stages]
     training, tests = examples(stages, "train", train_scenes), examples(stages, "test", test_scenes)
-    print("| map | mLE m | found % |\n|---|--:|--:|")
+    print("| map | mLE m | median m | empty maps |\n|---|--:|--:|--:|")
     for stage, pool, test in zip(stages, training, tests, strict=True):
         areas, sources_m = zip(*test, strict=True)
-        placed = zip(sources_m, trained(pool, steps)(areas), strict=True)
-        metrics = summarize([tally([true_m], [found_m]) for true_m, found_m in placed])
+        errors_m = np.linalg.norm(trained(pool, steps)(areas) - sources_m, axis=1)
         is_global = stage.settings.target == "whole"
         name = "global" if is_global else f"local, {stage.settings.radius_m:g} m"
-        found = metrics["recall"] * len(test) / test_scenes
-        print(f"| {name} | {metrics['mle_m']:.3f} | {100 * found:.1f} |", flush=True)
+        empty = test_scenes - len(test)
+        print(f"| {name} | {errors_m.mean():.3f} | {np.median(errors_m):.3f} | {empty} |")
 
 
 def examples(stages: Sequence[FirstStage], split: str, count: int) -> list[list[Example]]:
