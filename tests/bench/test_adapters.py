@@ -1,5 +1,7 @@
 """An adapted model must act as it does in its own library's loop."""
 
+from itertools import permutations
+
 import gymnasium
 import numpy as np
 import pytest
@@ -48,14 +50,25 @@ def test_flattening_and_normalising_are_applied_as_in_training():
         assert np.array_equal(action, model.predict(inputs, deterministic=True)[0])
 
 
-def test_a_flattened_model_is_not_shown_the_keys_that_a_challenge_adds():
-    flat = FlattenObservation(make("RadioSeek-v0", n_scenes=1))
+@pytest.mark.parametrize("trained_on", [{}, {"n_sources": 2}, {"n_failures": 1}])
+def test_a_flattened_model_is_not_shown_the_keys_that_a_challenge_adds(trained_on):
+    flat = FlattenObservation(make("RadioSeek-v0", **trained_on))
     model = PPO("MlpPolicy", flat, **SMALL)
-    for observation, action in walk(from_sb3(model), make("RadioSeek-v0", n_sources=3)):
-        assert "found" in observation
+    challenge = make("RadioSeek-v0", n_sources=3, n_failures=1)
+    for observation, action in walk(from_sb3(model), challenge):
+        assert {"found", "linked"} < set(observation)
         assert np.array_equal(
             action, model.predict(flat.observation(observation), deterministic=True)[0]
         )
+
+
+@pytest.mark.parametrize(
+    ("trained_on", "task"), permutations([{"n_sources": 2}, {"n_failures": 1}])
+)
+def test_a_flattened_model_is_not_given_one_key_for_another(trained_on, task):
+    model = PPO("MlpPolicy", FlattenObservation(make("RadioSeek-v0", **trained_on)), **SMALL)
+    with pytest.raises(SolverError, match="flat observations"):
+        list(walk(from_sb3(model), make("RadioSeek-v0", **task)))
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import hashlib
 import os
 import pickle
 from collections.abc import Callable, Mapping
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -138,13 +139,22 @@ def _as_trained(rows: Observation, space: spaces.Space) -> Any:
         if missing := sorted(set(space) - set(rows)):
             raise SolverError(f"the model reads {', '.join(missing)}, which this task lacks")
         return {key: rows[key] for key in space}
-    for left_out in ((), TEAM_NEWS):
-        flat = np.hstack([_flat(rows[key]) for key in sorted(rows) if key not in left_out])
-        if flat.shape[1:] == space.shape:
-            return flat
+    for left_out in ((), ("linked",), ("found",), TEAM_NEWS):
+        parts = {key: _flat(rows[key]) for key in sorted(rows) if key not in left_out}
+        if _fill(parts, space):
+            return np.hstack(list(parts.values()))
     raise SolverError(
-        f"the model reads flat observations of shape {space.shape}, and this task's are "
-        f"{flat.shape[1:]}: check the team's size, the options and from_sb3's `observation`"
+        f"the model reads flat observations of shape {space.shape}, which this task's "
+        f"{', '.join(sorted(rows))} do not make: check the team's size, the options and "
+        "from_sb3's `observation`"
+    )
+
+
+def _fill(parts: Observation, space: Any) -> bool:
+    """`linked` and `found` are as long as each other: only `found` counts past 1."""
+    ends = dict(zip(parts, accumulate(part.shape[1] for part in parts.values()), strict=True))
+    return space.shape == (max(ends.values()),) and all(
+        (space.high[ends[key] - 1] > 1) == (key == "found") for key in TEAM_NEWS if key in ends
     )
 
 
