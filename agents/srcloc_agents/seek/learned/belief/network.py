@@ -35,9 +35,9 @@ class Corrector(nn.Module):
         return (logits + (head.mT @ hidden)[:, 0]).log_softmax(dim=-1)
 
     def chances(self, cells: np.ndarray, team: np.ndarray) -> np.ndarray:
-        inputs = (torch.from_numpy(each).to(self.first.weight.device) for each in (cells, team))
+        inputs = (torch.from_numpy(each).to(self.first.weight) for each in (cells, team))
         with torch.no_grad():
-            return self(*inputs).clamp(min=-60).exp().cpu().numpy()
+            return self(*inputs).clamp(min=-60).exp().float().cpu().numpy()
 
 
 class Networks(nn.Module):

@@ -29,6 +29,8 @@ class BeliefPolicy(TrainedSolver):
         self._law = as_law(RadioOptions.build(**radio).propagation)
         self._networks = Networks(self._settings.width)
         trained.load_into(self._networks)
+        # Rounding depends on the size of a batch, and in float32 it would now and then tip a move.
+        self._networks.double()
         self._rows = 0
         self.reset(task.seed)
 
@@ -45,5 +47,6 @@ class BeliefPolicy(TrainedSolver):
     def act_batch(self, observations: dict[str, Any], playing: np.ndarray) -> np.ndarray:
         sight = self.beliefs.observe(playing, observations, self._networks.corrector.chances)
         action_mask = observations["action_mask"]
-        logits = self._networks.policy(*map(torch.tensor, (sight.along, sight.own, action_mask)))
+        along, own = (torch.from_numpy(each).double() for each in (sight.along, sight.own))
+        logits = self._networks.policy(along, own, torch.tensor(action_mask))
         return (1 + logits.argmax(dim=-1).numpy()) * action_mask[..., 1:].any(axis=-1)
