@@ -10,7 +10,7 @@ import srcloc
 GO_ON, TURN = 0, 1
 EPISODES, EXPLORATION, LEARNING_RATE = 300, 0.2, 0.002
 
-env = srcloc.parallel_env(n_agents=2, zone="50-100", n_scenes=50)
+env = srcloc.parallel_env(n_agents=2, zone="50-100", n_scenes=None, episodes_per_scene=6)
 rng = np.random.default_rng(0)
 values = np.zeros((2, 2))  # The next reward, by whether the reading rose and by choice.
 

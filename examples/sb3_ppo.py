@@ -18,7 +18,9 @@ parser.add_argument("--steps", type=int, default=256)
 parser.add_argument("--episodes", type=int, default=2, help="to score, for each condition")
 arguments = parser.parse_args()
 
-env = VecNormalize(srcloc.sb3_vec_env(num_envs=1, seed=0, env_id=arguments.env_id))
+is_seek = arguments.env_id == "RadioSeek-v0"
+scenes = {"n_scenes": None, "episodes_per_scene": 20} if is_seek else {}
+env = VecNormalize(srcloc.sb3_vec_env(num_envs=1, seed=0, env_id=arguments.env_id, **scenes))
 model = PPO("MultiInputPolicy", env, n_steps=64, n_epochs=4, seed=0, verbose=1)
 model.learn(arguments.steps)
 

@@ -29,8 +29,11 @@ def test_each_study_is_run_by_some_test():
     assert [path.stem for path in STUDIES.glob("*.py") if path.stem not in tests] == []
 
 
-def test_blanked_readings_slow_an_agent():
-    solvers = ["rolocme", f"{STUDIES}/blanked_readings.py:BlankedRoLocMe"]
+@pytest.mark.parametrize(
+    ("name", "blanked"), [("rolocme", "BlankedRoLocMe"), ("belief-policy", "BlankedBeliefPolicy")]
+)
+def test_blanked_readings_slow_an_agent(name, blanked):
+    solvers = [name, f"{STUDIES}/blanked_readings.py:{blanked}"]
     records = evaluate(solvers, "seek-paper", episodes=4, only={"zone": "50-100"})
     hearing, deaf = (record["metrics"]["steps"]["value"] for record in records)
     assert hearing < deaf

@@ -56,6 +56,13 @@ def test_a_breakdown_shows_the_records(table):
     assert (header[2:], second) == (["0", "35"], ["2", r"a\|b", *errors_m])
 
 
+def test_a_breakdown_against_a_rival_is_the_paired_table_of_each_value(table):
+    *_, by_snr = table("dfl-paper sim by=snr_db against=centroid metrics=ale_m")
+    each = [table(f"dfl-paper sim snr_db={snr} against=centroid")[-1][2] for snr in (0, 35)]
+    assert by_snr[2:] == each
+    assert " to " in each[0]
+
+
 def test_datasets_and_a_papers_figures_stand_side_by_side(table):
     header, first, quoted, second = table(
         "dfl-paper sim,sim-indoor metrics=accuracy snr_db=35\npaper: centroid | 99.9 |\n"

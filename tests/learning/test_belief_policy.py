@@ -9,17 +9,17 @@ from bench.stored import read_rows
 import srcloc
 from srcloc_agents.seek import posterior
 from srcloc_agents.seek.learned.belief import training
-from srcloc_agents.seek.learned.belief.beliefs import N_OWN, Beliefs
-from srcloc_agents.seek.learned.belief.cells import MASS
+from srcloc_agents.seek.learned.belief.beliefs import N_OWN, N_TEAM, Beliefs
+from srcloc_agents.seek.learned.belief.cells import MASS, N_CELL
 from srcloc_agents.seek.learned.belief.diffusion import diffuse
 from srcloc_agents.seek.learned.belief.features import FINDS, GAIN, N_ALONG, RUN
 from srcloc_agents.seek.learned.belief.ground import Ground, look_round
-from srcloc_agents.seek.learned.belief.network import Policy
+from srcloc_agents.seek.learned.belief.network import Frozen, Networks, Policy
 from srcloc_agents.seek.learned.belief.settings import WORLDS, BeliefSettings
 from srcloc_agents.seek.learned.belief.solver import BeliefPolicy
 from srcloc_agents.seek.learned.belief.teams import Teams
 from srcloc_agents.seek.paths import PathFinder
-from srcloc_envs.errors import OptionError
+from srcloc_envs.errors import OptionError, UnavailableError
 from srcloc_envs.radio.law import DEFAULT_LAW
 from srcloc_envs.seek.description import CHALLENGES
 from srcloc_envs.seek.moves import legal_moves
@@ -176,6 +176,36 @@ def test_a_short_run_resumes_and_its_folder_is_a_solver(tmp_path):
     assert record["metrics"]["success_rate"]["value"] == 1
 
 
+def test_stored_maps_train_in_the_worlds_that_they_can_supply(tmp_path, real_data):
+    changes = TINY | {"dataset": str(real_data("winprop-calibration"))}
+    run = TrainingRun("belief-policy", tmp_path / "all", steps=32, changes=changes)
+    assert run.execute(training.train).validation["steps"] > 0
+    changes["worlds"] = ["moving"]
+    run = TrainingRun("belief-policy", tmp_path / "none", steps=32, changes=changes)
+    with pytest.raises(UnavailableError, match="source_speed_m needs sim"):
+        run.execute(training.train)
+
+
+def test_the_frozen_networks_are_torchs_and_round_alike_in_any_batch():
+    networks, rng = Networks(16), np.random.default_rng(0)
+    for values in networks.parameters():
+        values.data = torch.from_numpy(rng.normal(0, 0.2, values.shape)).float()
+    cells, team, along, own, action_mask = (
+        rng.random((7, *shape), np.float32)
+        for shape in ((N_CELL, 130), (N_TEAM,), (3, 8, N_ALONG), (3, N_OWN), (3, 9))
+    )
+    frozen, sights = Frozen(networks), (along, own, action_mask.round())
+    logits = networks.policy(*map(torch.from_numpy, sights)).detach().numpy()
+    for play, inputs, expected in (
+        (frozen.chances, (cells, team), networks.corrector.chances(cells, team)),
+        (frozen.logits, sights, logits),
+    ):
+        together = play(*inputs)
+        np.testing.assert_allclose(together, expected, rtol=1e-3, atol=1e-5)
+        alone = [play(*(each[row, None] for each in inputs))[0] for row in range(7)]
+        assert np.array_equal(together, alone)
+
+
 def test_an_unknown_world_is_refused_by_name():
     with pytest.raises(OptionError, match="no-maps"):
         BeliefSettings.build(worlds=("no-maps",))
@@ -190,7 +220,7 @@ class OneByOne(BeliefPolicy):
 
 
 def test_a_batch_plays_as_single_episodes_do(tmp_path):
-    where = {"split": "val", "episodes": 4, "only": {"challenge": "no-map"}}
+    where = {"split": "val", "episodes": 6, "only": {"challenge": "bursts"}}
     played = []
     for solver in (BeliefPolicy, OneByOne):
         out = tmp_path / solver.__name__

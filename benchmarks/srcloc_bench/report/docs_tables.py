@@ -10,7 +10,7 @@ A page asks for one with two comments. Each `paper:` line quotes a paper's figur
     winprop-test,sim          several datasets, side by side
     metrics=, solvers=        these columns and lines
     by=zone                   a table for each metric, across a condition key
-    against=bayes             paired differences from these solvers
+    against=bayes             paired differences from these solvers; with `by`, from the first
     zone=200+, episodes=50    these conditions and first episodes only
     from=main,ablations       the entries of these collections
 """
@@ -24,7 +24,7 @@ from srcloc_bench.errors import RunError
 from srcloc_bench.planning.suites import check_only
 from srcloc_bench.report import tables
 from srcloc_bench.report.export import markdown_grid
-from srcloc_bench.statistics.standings import Board, gather_boards, gather_entries
+from srcloc_bench.statistics.standings import Board, Entry, gather_boards, gather_entries
 from srcloc_bench.store.folder import Run, finished_runs
 from srcloc_bench.text import markdown_text
 from srcloc_envs.errors import OptionError
@@ -136,11 +136,14 @@ def _write(boards: Sequence[Board], request: Request) -> str:
     options = request.options
     if "by" in options:
         metrics, axis = options.get("metrics", [tables.headline(boards[0])]), options["by"][0]
-        groups = [[tables.breakdown_table(b, metric, axis) for b in boards] for metric in metrics]
-        intervals = 0
+        groups = [
+            [tables.breakdown_table(b, metric, axis, *_rivals(b, options)[:1]) for b in boards]
+            for metric in metrics
+        ]
+        intervals = len(groups[0][0].columns) if "against" in options else 0
     elif "against" in options:
         metrics, intervals = [], len(options["against"])
-        groups = [[_paired(board, options["against"]) for board in boards]]
+        groups = [[tables.paired_table(board, _rivals(board, options)) for board in boards]]
     else:
         metrics, intervals = options.get("metrics", list(boards[0].metrics)), 1
         groups = [[tables.ranking_table(board, metrics) for board in boards]]
@@ -150,11 +153,11 @@ def _write(boards: Sequence[Board], request: Request) -> str:
     return "\n".join([*grids, f"<sub>{markdown_text(' '.join(notes))}</sub>\n"])
 
 
-def _paired(board: Board, rivals: list[str]) -> tables.Table:
+def _rivals(board: Board, options: dict[str, list[str]]) -> list[Entry]:
     entries = {entry.name: entry for entry in board.entries}
-    for name in rivals:
+    for name in options.get("against", []):
         check_choice("solver", name, entries)
-    return tables.paired_table(board, [entries[name] for name in rivals])
+    return [entries[name] for name in options.get("against", [])]
 
 
 def _note(board: Board, timed: bool) -> str:

@@ -72,16 +72,26 @@ def breakdowns(board: Board) -> list[tuple[str, str]]:
     return [(metric, axis) for axis in varied_axes(board) for metric in metrics]
 
 
-def breakdown_table(board: Board, metric: str, axis: str) -> Table:
-    """Give one metric at each value of a condition key, pooled over the other keys."""
+def breakdown_table(board: Board, metric: str, axis: str, rival: Entry | None = None) -> Table:
+    """Give one metric, or the gap to a rival, at each value of a key, pooled over the others."""
     shown, lines = _shown_conditions(board), []
+
+    def cell(entry: Entry, group: list[Condition]) -> Cell:
+        if rival is None or not group:
+            return _score(board, entry, metric, group)
+        if entry is rival or any(each not in rival.manifest.conditions for each in group):
+            return Cell("")
+        gap = entry.score(metric, group) - rival.score(metric, group)
+        return _cell(gap.estimate(), board.metrics[metric], sign="+")
+
     values = axes_of(shown)[axis]
     for place, entry in board.ranking:
         labels = {condition.label for condition in entry.manifest.conditions}
         played = [each for each in shown if each.label in labels]
         groups = [[each for each in played if each.key.get(axis) == value] for value in values]
-        lines.append(_line(board, place, entry, [_score(board, entry, metric, k) for k in groups]))
-    title = f"{board.metrics[metric].heading} by {axis_title(board, axis)}"
+        lines.append(_line(board, place, entry, [cell(entry, group) for group in groups]))
+    less = f", less {rival.name}'s," if rival else ""
+    title = f"{board.metrics[metric].heading}{less} by {axis_title(board, axis)}"
     return Table(title, list(map(str, values)), lines)
 
 

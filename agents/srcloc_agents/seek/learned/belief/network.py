@@ -1,5 +1,9 @@
 """The policy, which scores each move with the same weights, and the critic that trains it."""
 
+from functools import partial
+from types import ModuleType
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -11,6 +15,9 @@ from srcloc_agents.seek.learned.belief.features import GAIN, MOVES, N_ALONG
 TRUST = 8.0
 """Before any training, the logits are `bayes`'s gains, from -1 to 0, times this."""
 FORBIDDEN = -1e4
+
+Arrays = dict[str, Any]
+"""A network's weights, in the array library `xp`: torch or NumPy."""
 
 
 class Corrector(nn.Module):
@@ -26,18 +33,12 @@ class Corrector(nn.Module):
 
     def forward(self, cells: Tensor, team: Tensor) -> Tensor:
         """Give each cell's log chance."""
-        logs = (cells[:, :N_MASSES] * cells.shape[-1] + 1e-30).log()
-        hidden = torch.cat([logs.clamp(min=-16) / 4, cells[:, N_MASSES:]], dim=1)
-        *biases, head, temper = self.team(team)[..., None].split(self.second.in_features, dim=1)
-        for layer, bias in zip((self.first, self.second), biases, strict=True):
-            hidden = torch.baddbmm(bias, layer.weight.expand(len(cells), -1, -1), hidden).relu_()
-        logits = logs[:, MASS] + temper[:, 0] * logs[:, MASS].clamp(min=-16)
-        return (logits + (head.mT @ hidden)[:, 0]).log_softmax(dim=-1)
+        return _cell_logits(torch, dict(self.named_parameters()), cells, team).log_softmax(dim=-1)
 
     def chances(self, cells: np.ndarray, team: np.ndarray) -> np.ndarray:
-        inputs = (torch.from_numpy(each).to(self.first.weight) for each in (cells, team))
+        inputs = (torch.from_numpy(each).to(self.first.weight.device) for each in (cells, team))
         with torch.no_grad():
-            return self(*inputs).clamp(min=-60).exp().float().cpu().numpy()
+            return self(*inputs).clamp(min=-60).exp().cpu().numpy()
 
 
 class Networks(nn.Module):
@@ -60,11 +61,29 @@ class Policy(nn.Module):
 
     def forward(self, along: Tensor, own: Tensor, action_mask: Tensor) -> Tensor:
         """Give the logits of moves 1 to 8. Staying teaches nothing."""
-        first = (self.along(along) + self.own(own).unsqueeze(-2)).relu()
-        beside = torch.cat([first, first.roll(1, -2) + first.roll(-1, -2)], dim=-1)
-        second = (self.beside(beside) + self.all_round(first.mean(-2, keepdim=True))).relu()
-        logits = TRUST * (along[..., GAIN] + self.head(first + second).squeeze(-1).float())
-        return logits.masked_fill(action_mask[..., -MOVES:] == 0, FORBIDDEN)
+        return _move_logits(torch, dict(self.named_parameters()), along, own, action_mask)
+
+
+class Frozen:
+    """Both networks in NumPy, for play.
+
+    It starts an operation faster than torch, and multiplies each team's matrices on their own, so
+    that no rounding depends on the batch.
+    """
+
+    def __init__(self, networks: Networks) -> None:
+        self._corrector, self._policy = (
+            {name: values.numpy() for name, values in part.state_dict().items()}
+            for part in (networks.corrector, networks.policy)
+        )
+
+    def chances(self, cells: np.ndarray, team: np.ndarray) -> np.ndarray:
+        logits = _cell_logits(np, self._corrector, cells, team)
+        odds = np.exp(np.maximum(logits - logits.max(axis=1, keepdims=True), -60))
+        return odds / odds.sum(axis=1, keepdims=True)
+
+    def logits(self, along: np.ndarray, own: np.ndarray, action_mask: np.ndarray) -> np.ndarray:
+        return _move_logits(np, self._policy, along, own, action_mask)
 
 
 class Critic(nn.Module):
@@ -80,3 +99,38 @@ class Critic(nn.Module):
     def forward(self, own: Tensor, truths: Tensor) -> Tensor:
         agents = self.agent(torch.cat([own, truths], dim=-1))
         return self.team(torch.cat([agents.mean(-2), agents.amax(-2)], dim=-1)).squeeze(-1).float()
+
+
+def _cell_logits(xp: ModuleType, weights: Arrays, cells: Any, team: Any) -> Any:
+    logs = xp.log(cells[:, :N_MASSES] * cells.shape[-1] + 1e-30)
+    floored = logs.clip(min=-16)
+    hidden = xp.concatenate([floored / 4, cells[:, N_MASSES:]], axis=1)
+    of_team = _linear(weights, "team.2", _relu(_linear(weights, "team.0", team[:, None])))
+    *biases, head = (of_team[..., :-1].reshape(len(team), 3, -1)[:, at, None] for at in range(3))
+    for layer, bias in zip(("first.weight", "second.weight"), biases, strict=True):
+        matrices = xp.broadcast_to(weights[layer], (len(team), *weights[layer].shape))
+        hidden = matrices @ hidden
+        hidden += bias.mT
+        hidden = _relu(hidden)
+    return logs[:, MASS] + of_team[..., -1] * floored[:, MASS] + (head @ hidden)[:, 0]
+
+
+def _move_logits(xp: ModuleType, weights: Arrays, along: Any, own: Any, action_mask: Any) -> Any:
+    layer = partial(_linear, weights)
+    first = _relu(layer("along", along) + layer("own", own[..., None, :]))
+    beside = xp.concatenate([first, xp.roll(first, 1, -2) + xp.roll(first, -1, -2)], axis=-1)
+    all_round = layer("all_round", first.mean(axis=-2, keepdims=True))
+    second = _relu(layer("beside", beside) + all_round)
+    logits = TRUST * (along[..., GAIN] + layer("head", first + second)[..., 0])
+    return xp.where(action_mask[..., -MOVES:] == 0, FORBIDDEN, logits)
+
+
+def _linear(weights: Arrays, name: str, inputs: Any) -> Any:
+    weight, bias = weights[f"{name}.weight"], weights.get(f"{name}.bias")
+    if isinstance(inputs, Tensor):
+        return nn.functional.linear(inputs, weight, bias)
+    return inputs @ weight.T if bias is None else inputs @ weight.T + bias
+
+
+def _relu(values: Any) -> Any:
+    return values.relu_() if isinstance(values, Tensor) else np.maximum(values, 0, out=values)

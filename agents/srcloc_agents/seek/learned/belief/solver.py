@@ -5,10 +5,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 
 from srcloc_agents.seek.learned.belief.beliefs import Beliefs
-from srcloc_agents.seek.learned.belief.network import Networks
+from srcloc_agents.seek.learned.belief.network import Frozen, Networks
 from srcloc_agents.seek.learned.belief.settings import BeliefSettings
 from srcloc_agents.seek.learned.playing import TrainedSolver
 from srcloc_envs.radio.law import RadioOptions, as_law
@@ -27,11 +26,9 @@ class BeliefPolicy(TrainedSolver):
         trained = self.open_weights(weights)
         self._task, self._settings = task, trained.settings(BeliefSettings)
         self._law = as_law(RadioOptions.build(**radio).propagation)
-        self._networks = Networks(self._settings.width)
-        trained.load_into(self._networks)
-        # Rounding depends on the size of a batch, and in float32 it would now and then tip a move.
-        self._networks.double()
-        self._rows = 0
+        networks = Networks(self._settings.width)
+        trained.load_into(networks)
+        self._networks, self._rows = Frozen(networks), 0
         self.reset(task.seed)
 
     def reset_batch(self, seeds: Sequence[int]) -> None:
@@ -43,10 +40,8 @@ class BeliefPolicy(TrainedSolver):
             self.beliefs = Beliefs(*sizes, task.rules, cell_m, settings.n_guesses, self._law)
         self.beliefs.forget(np.arange(len(seeds)))
 
-    @torch.inference_mode()
     def act_batch(self, observations: dict[str, Any], playing: np.ndarray) -> np.ndarray:
-        sight = self.beliefs.observe(playing, observations, self._networks.corrector.chances)
+        sight = self.beliefs.observe(playing, observations, self._networks.chances)
         action_mask = observations["action_mask"]
-        along, own = (torch.from_numpy(each).double() for each in (sight.along, sight.own))
-        logits = self._networks.policy(along, own, torch.tensor(action_mask))
-        return (1 + logits.argmax(dim=-1).numpy()) * action_mask[..., 1:].any(axis=-1)
+        logits = self._networks.logits(sight.along, sight.own, action_mask)
+        return (1 + logits.argmax(axis=-1)) * action_mask[..., 1:].any(axis=-1)

@@ -15,6 +15,7 @@ from srcloc_agents.seek.learned.belief.settings import STEPS, WORLDS, BeliefSett
 from srcloc_agents.seek.learned.belief.teams import N_TRUTHS, Teams
 from srcloc_agents.seek.learned.mappo import advantages_of
 from srcloc_agents.seek.learned.playing import shipped
+from srcloc_envs.errors import UnavailableError
 from srcloc_localizers.learning.devices import fast_precision
 from srcloc_localizers.learning.run import TrainingRun
 
@@ -24,7 +25,7 @@ CRITIC_FIRST = 0.02
 
 
 def train(run: TrainingRun) -> None:
-    settings = run.settings(BeliefSettings)
+    settings = _with_supplied_worlds(run.settings(BeliefSettings))
     learner = Learner(settings, run.device, run.rng)
     run.begin(
         learner.networks,
@@ -39,6 +40,21 @@ def train(run: TrainingRun) -> None:
     while not run.finished:
         steps, curves = learner.iterate(run.progress)
         run.advance(steps, **curves)
+
+
+def _with_supplied_worlds(settings: BeliefSettings) -> BeliefSettings:
+    """Stored maps have one law, and transmitters that cannot move."""
+    supplied, refusals = [], []
+    for name in settings.worlds:
+        try:
+            for split in ("train", "val"):
+                Teams(WORLDS[name], settings, split, 1).restart(0)
+            supplied.append(name)
+        except UnavailableError as refusal:
+            refusals.append(refusal)
+    if not supplied:
+        raise refusals[0]
+    return settings.model_copy(update={"worlds": tuple(supplied)})
 
 
 def validate(
