@@ -28,7 +28,7 @@ from srcloc_localizers.learning.settings import Count, NonNegative, Positive, Sh
 from srcloc_localizers.seek.teams import open_teams, restart
 
 NAME = "mappo"
-STEPS = 15_000_000
+STEPS = 50_000_000
 _N_INPUTS = compact.BYTES + len(compact.CELLS_M) * compact.SIDE**2 + 2 + N_ACTIONS + 1
 _TYPICAL_DB, _SPREAD_DB = -100.0, 20.0
 _BLOCKED_LOGIT = -1e4

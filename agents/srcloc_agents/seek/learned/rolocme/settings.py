@@ -81,3 +81,4 @@ SPARSE_SIZES: Sizes = {
 FIELD_SIZES: Sizes = {size: {**changes, "preset": "field"} for size, changes in SIZES.items()}
 STEPS = {"compact": 8_000_000, "paper": 50_000_000}
 SPARSE_STEPS = {**STEPS, "compact": 1_500_000}
+FIELD_STEPS = {**STEPS, "compact": 14_000_000}

@@ -16,6 +16,7 @@ from srcloc_agents.seek.learned.rolocme.losses import Rollout, progress_loss, vd
 from srcloc_agents.seek.learned.rolocme.network import QNetworks, allowed_actions
 from srcloc_agents.seek.learned.rolocme.settings import (
     FIELD_SIZES,
+    FIELD_STEPS,
     SIZES,
     SPARSE_SIZES,
     SPARSE_STEPS,
@@ -40,7 +41,7 @@ def train_sparse(run: TrainingRun) -> None:
 
 
 def train_field(run: TrainingRun) -> None:
-    _train(run, "rolocme-field", "dense", FIELD_SIZES, STEPS, skipnet.SHIPPED_FIELD)
+    _train(run, "rolocme-field", "dense", FIELD_SIZES, FIELD_STEPS, skipnet.SHIPPED_FIELD)
 
 
 def _train(
