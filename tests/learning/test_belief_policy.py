@@ -219,8 +219,9 @@ class OneByOne(BeliefPolicy):
         return BeliefPolicy.act_batch(self, rows, ONLY)[0]
 
 
-def test_a_batch_plays_as_single_episodes_do(tmp_path):
-    where = {"split": "val", "episodes": 6, "only": {"challenge": "bursts"}}
+@pytest.mark.parametrize(("challenge", "episodes"), [("no-map", 4), ("bursts", 6)])
+def test_a_batch_plays_as_single_episodes_do(challenge, episodes, tmp_path):
+    where = {"split": "val", "episodes": episodes, "only": {"challenge": challenge}}
     played = []
     for solver in (BeliefPolicy, OneByOne):
         out = tmp_path / solver.__name__

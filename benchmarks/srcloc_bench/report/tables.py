@@ -75,21 +75,16 @@ def breakdowns(board: Board) -> list[tuple[str, str]]:
 def breakdown_table(board: Board, metric: str, axis: str, rival: Entry | None = None) -> Table:
     """Give one metric, or the gap to a rival, at each value of a key, pooled over the others."""
     shown, lines = _shown_conditions(board), []
-
-    def cell(entry: Entry, group: list[Condition]) -> Cell:
-        if rival is None or not group:
-            return _score(board, entry, metric, group)
-        if entry is rival or any(each not in rival.manifest.conditions for each in group):
-            return Cell("")
-        gap = entry.score(metric, group) - rival.score(metric, group)
-        return _cell(gap.estimate(), board.metrics[metric], sign="+")
-
     values = axes_of(shown)[axis]
     for place, entry in board.ranking:
         labels = {condition.label for condition in entry.manifest.conditions}
         played = [each for each in shown if each.label in labels]
         groups = [[each for each in played if each.key.get(axis) == value] for value in values]
-        lines.append(_line(board, place, entry, [cell(entry, group) for group in groups]))
+        cells = [
+            _gap(board, entry, rival, metric, k) if rival and k else _score(board, entry, metric, k)
+            for k in groups
+        ]
+        lines.append(_line(board, place, entry, cells))
     less = f", less {rival.name}'s," if rival else ""
     title = f"{board.metrics[metric].heading}{less} by {axis_title(board, axis)}"
     return Table(title, list(map(str, values)), lines)
@@ -97,18 +92,12 @@ def breakdown_table(board: Board, metric: str, axis: str, rival: Entry | None = 
 
 def paired_table(board: Board, rivals: Sequence[Entry]) -> Table:
     """Give each solver less each rival, in the metric that ranks."""
-    metric = board.metrics[board.ranked_by]
-
-    def gap(entry: Entry, rival: Entry) -> Cell:
-        if entry is rival:
-            return Cell("")
-        return _cell(board.difference(entry, rival).estimate(), metric, sign="+")
-
+    metric, conditions = board.ranked_by, board.conditions
     lines = [
-        _line(board, place, entry, [gap(entry, rival) for rival in rivals])
+        _line(board, place, entry, [_gap(board, entry, k, metric, conditions) for k in rivals])
         for place, entry in board.ranking
     ]
-    title = f"{metric.heading}, row less column on the same episodes"
+    title = f"{board.metrics[metric].heading}, row less column on the same episodes"
     return Table(title, [rival.name for rival in rivals], lines)
 
 
@@ -180,6 +169,16 @@ def _score(board: Board, entry: Entry, metric: str, conditions: list[Condition])
     if not conditions:
         return Cell(UNDEFINED)
     return _cell(entry.estimate(metric, conditions), board.metrics[metric])
+
+
+def _gap(
+    board: Board, entry: Entry, rival: Entry, metric: str, conditions: Sequence[Condition]
+) -> Cell:
+    played = {each.label for each in rival.manifest.conditions}
+    if entry is rival or any(each.label not in played for each in conditions):
+        return Cell("")
+    gap = entry.score(metric, conditions) - rival.score(metric, conditions)
+    return _cell(gap.estimate(), board.metrics[metric], sign="+")
 
 
 def _cell(estimate: Estimate, metric: Metric, sign: str = "") -> Cell:
